@@ -1,0 +1,217 @@
+"""A virtual machine with stand-in cards, on a throwaway copy of a disk."""
+import contextlib
+import os
+import shutil
+import sys
+import tempfile
+import time
+from pathlib import Path
+from typing import Callable, Iterable, Optional, Sequence, Union
+
+from . import cache, firmware, host
+from .agent import GuestDown
+from .cards import A10, SLOTS, Card
+from .disk import Disk
+from .host import Command, Result, RigError
+from .qemu import Qemu
+from .slots import guest_slot
+from .tree import APT_INSTALL, PACK, UNPACK
+
+TIMEOUT = 1200
+
+
+class Guest:
+    """Boots on entering a `with` block, and shows its console if the block fails.
+
+    A test that needs several guests at once passes `take_slot=False` for all but the first.
+    """
+
+    def __init__(self, disk: Disk, cards: Sequence[str] = (A10,), take_slot: bool = True,
+                 qemu_options: Sequence[str] = ()) -> None:
+        self.cards = [Card(id, slot) for id, slot in zip(cards, SLOTS)]
+        self._origin = disk
+        self._take_slot = take_slot
+        self._qemu_options = qemu_options
+        self._qemu: Optional[Qemu] = None
+        self._jobs_started = 0
+
+    def __enter__(self) -> "Guest":
+        with contextlib.ExitStack() as cleanup:
+            if self._take_slot:
+                cleanup.enter_context(guest_slot())
+            scratch = tempfile.TemporaryDirectory(dir=cache.folder("scratch"), prefix="guest-")
+            self._disk = self._origin.overlay(Path(cleanup.enter_context(scratch)))
+            self.console_log = cache.folder("consoles") / f"{self._disk.folder.name}.log"
+            cleanup.push(self._finish)
+            self.boot()
+            self._cleanup = cleanup.pop_all()
+        return self
+
+    def __exit__(self, kind: object, error: Optional[BaseException], traceback: object) -> None:
+        self._cleanup.__exit__(type(error) if error else None, error, None)
+
+    def _finish(self, kind: object, error: Optional[BaseException], traceback: object) -> None:
+        self.power_cut()
+        if error:
+            print(f"--- end of {self.console_log}\n{self.console[-6000:]}", file=sys.stderr)
+
+    @property
+    def console(self) -> str:
+        """The serial console of all boots so far, with QEMU's own messages."""
+        return self.console_log.read_text(errors="replace").replace("\x1b", "")
+
+    @property
+    def _running(self) -> Qemu:
+        if not self._qemu:
+            raise GuestDown("the guest is off")
+        return self._qemu
+
+    # Power
+
+    def boot(self, wait: bool = True) -> None:
+        """Powers on. With `wait=False` it returns while systemd is still starting units."""
+        if self._qemu:
+            raise RigError("the guest is already on")
+        self._qemu = Qemu(self._disk, self.cards, self.console_log, self._qemu_options)
+        self._qemu.agent.wait_for_greeting(TIMEOUT)
+        if wait:
+            self.run(["systemctl", "is-system-running", "--wait"])
+            self.settle()
+
+    def shut_down(self) -> None:
+        with contextlib.suppress(GuestDown):  # it may be gone before it has answered
+            self.run(["systemctl", "start", "--no-block", "poweroff.target"])
+        self._running.wait_for_exit(TIMEOUT)
+        self.power_cut()
+
+    def reboot(self, wait: bool = True) -> None:
+        self.shut_down()
+        self.boot(wait)
+
+    def power_cut(self) -> None:
+        """Kills QEMU. The disk stays as it is, for `boot`."""
+        qemu, self._qemu = self._qemu, None
+        if qemu:
+            qemu.kill()
+
+    def enrol_certificate(self, certificate: bytes) -> None:
+        """Reboots, with a DER or PEM certificate enrolled as a machine owner key on the way."""
+        self.shut_down()
+        firmware.enrol(self._disk.variables, certificate)
+        self.boot()
+
+    def save(self, folder: Path) -> Disk:
+        """Shuts down, and copies the disk into a folder for other guests to start from."""
+        self.shut_down()
+        shutil.copytree(self._disk.folder, folder, dirs_exist_ok=True)
+        return Disk(folder)
+
+    # Commands
+
+    def run(self, command: Command, stdin: str = "", timeout: int = TIMEOUT) -> Result:
+        argv = host.to_argv(command)
+        code, stdout, stderr = self._running.agent.run(argv, stdin.encode(), timeout)
+        return Result(argv, code, stdout.decode(errors="replace"), stderr.decode(errors="replace"))
+
+    def output(self, command: Command, stdin: str = "", timeout: int = TIMEOUT) -> str:
+        return self.run(command, stdin, timeout).check().stdout
+
+    def start(self, command: Command) -> "Job":
+        self._jobs_started += 1
+        return Job(self, host.to_argv(command), f"/run/test-job-{self._jobs_started}")
+
+    def wait_until(self, command: Command, timeout: int = TIMEOUT) -> None:
+        """Repeats a command until it succeeds."""
+        deadline = time.monotonic() + timeout
+        while (result := self.run(command)).returncode != 0:
+            if time.monotonic() > deadline:
+                result.check()
+            time.sleep(0.5)
+
+    def settle(self) -> None:
+        self.output(["udevadm", "settle", f"--timeout={TIMEOUT}"])
+
+    def install_packages(self, *packages: str) -> None:
+        self.output([*APT_INSTALL, *packages])
+
+    # Files
+
+    def read(self, path: str) -> bytes:
+        return self._exchange(["cat", path], b"")
+
+    def write(self, path: str, content: Union[str, bytes], mode: int = 0o644) -> None:
+        self._exchange(["install", "-D", f"--mode={mode:o}", "/dev/stdin", path],
+                       content.encode() if isinstance(content, str) else content)
+
+    def install_files(self, source: Path, destination: str = "/") -> None:
+        """Merges a host folder in, owned by root and flushed to the disk."""
+        with tempfile.NamedTemporaryFile(dir=cache.folder("scratch")) as archive:
+            host.output(*PACK, source, "--file", archive.name, ".")
+            self._exchange(["sh", "-ec", 'mkdir -p "$0"; "$@" "$0"; sync', destination, *UNPACK],
+                           archive.read())
+
+    def _exchange(self, argv: list[str], stdin: bytes) -> bytes:
+        code, stdout, stderr = self._running.agent.run(argv, stdin, TIMEOUT)
+        Result(argv, code, "", stderr.decode(errors="replace")).check()
+        return stdout
+
+    # Cards
+
+    def plug(self, *ids: str) -> list[Card]:
+        """Hot-plugs cards all at once, and waits until udev has dealt with them."""
+        free = sorted(set(SLOTS) - {card.slot for card in self.cards})
+        added = [Card(id, free[index]) for index, id in enumerate(ids)]
+        self._running.monitor.execute("stop")
+        for card in added:
+            self._running.plug(card)
+            self.cards.append(card)
+        self._running.monitor.execute("cont")
+        for card in added:
+            self.wait_until(["test", "-e", f"/run/udev/data/+pci:{card.address}"])
+        self.settle()
+        return added
+
+    def unplug(self, card: Card) -> None:
+        """Asks the guest to eject a card, and waits until it has."""
+        self._running.unplug(card)
+        self.cards.remove(card)
+        self.settle()
+
+    def driver_of(self, card: Card) -> Optional[str]:
+        link = self.run(["readlink", f"/sys/bus/pci/devices/{card.address}/driver"])
+        return os.path.basename(link.stdout.strip()) or None
+
+
+class Job:
+    """A command that runs in the background, in a process group of its own."""
+
+    def __init__(self, guest: Guest, argv: list[str], files: str) -> None:
+        self._guest, self._argv, self._files = guest, argv, files
+        script = """
+            (setsid "$@" >$0.out 2>$0.err & echo $! >$0.pid; wait $!; echo $? >$0.code) &
+            until [ -s $0.pid ]; do sleep 0.05; done; cat $0.pid"""
+        self.pid = int(guest.output(["sh", "-c", script, files, *argv]))
+
+    @property
+    def running(self) -> bool:
+        return self._guest.run(["test", "-s", f"{self._files}.code"]).returncode != 0
+
+    def kill(self, signal: str = "TERM") -> None:
+        self._guest.output(["kill", "-s", signal, "--", f"-{self.pid}"])
+
+    def wait(self, timeout: int = TIMEOUT) -> Result:
+        self._guest.wait_until(["test", "-s", f"{self._files}.code"], timeout)
+        code, stdout, stderr = (self._guest.read(f"{self._files}.{name}").decode(errors="replace")
+                                for name in ("code", "out", "err"))
+        return Result(self._argv, int(code), stdout, stderr)
+
+
+def saved_disk(name: str, parent: Disk, recipe: Iterable[object], change: Callable[[Guest], None],
+               cards: Sequence[str] = (A10,)) -> Disk:
+    """A cached disk: `parent` after `change`. The recipe must cover all that `change` uses."""
+    def build(folder: Path) -> None:
+        with Guest(parent, cards) as guest:
+            change(guest)
+            guest.save(folder)
+
+    return Disk(cache.artifact(f"{name}-disk", (parent.folder, cards, *recipe), build))
