@@ -9,13 +9,13 @@ import rig
 @pytest.fixture(scope="session")
 def base_disk() -> rig.Disk:
     """Stock Debian, with no compiler or headers."""
-    return rig.disk_from("base", rig.base_tree())
+    return rig.booted(rig.disk_from("base", rig.base_tree()))
 
 
 @pytest.fixture(scope="session")
 def toolchain_disk() -> rig.Disk:
     """The same with compiler, DKMS and headers."""
-    return rig.disk_from("toolchain", rig.toolchain_tree())
+    return rig.booted(rig.disk_from("toolchain", rig.toolchain_tree()))
 
 
 @pytest.fixture(scope="session")
@@ -26,11 +26,11 @@ def secure_boot_disk() -> rig.Disk:
 
 @pytest.fixture
 def guest(base_disk: rig.Disk) -> Iterator[rig.Guest]:
-    """A freshly booted stock system whose A10 is held by nouveau."""
-    with rig.Guest(base_disk) as booted:
-        yield booted
+    """A stock system whose A10 is held by nouveau."""
+    with rig.Guest(base_disk) as running:
+        yield running
         # A fixture cannot see whether the test failed; pytest shows this only if it did.
-        print(booted.console[-6000:])
+        print(running.console[-6000:])
 
 
 @pytest.fixture

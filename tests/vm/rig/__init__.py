@@ -4,17 +4,19 @@ from .base import base_tree, kernel_release
 from .cache import PROJECT, artifact, content_of
 from .cards import A10, K80, NVSWITCH, P4, T4, Card
 from .disk import Disk, disk_from
-from .guest import Guest, Job, saved_disk
+from .guest import Guest
 from .host import Result, RigError
+from .job import Job
 from .nvml import divert_nvml, install_nvml, nvml_double, persistence_mode
 from .repository import newer_kernel, older_kernel, package_versions, repository
+from .saved import booted, saved_disk
 from .tree import Tree, copy_of, derived_tree, toolchain_tree, unpruned_tree
 
 __all__ = [
     "A10", "K80", "NVSWITCH", "P4", "PROJECT", "T4",
     "Card", "Disk", "Guest", "GuestDown", "Job", "Result", "RigError", "Tree",
-    "artifact", "base_tree", "content_of", "copy_of", "derived_tree", "disk_from", "divert_nvml",
-    "install_nvml", "kernel_release", "newer_kernel", "nvml_double", "older_kernel",
+    "artifact", "base_tree", "booted", "content_of", "copy_of", "derived_tree", "disk_from",
+    "divert_nvml", "install_nvml", "kernel_release", "newer_kernel", "nvml_double", "older_kernel",
     "package_versions", "persistence_mode", "repository", "saved_disk", "toolchain_tree",
     "unpruned_tree",
 ]

@@ -8,6 +8,7 @@ from .host import RigError
 
 NUMBER = struct.Struct("<i")
 TIMED_OUT = -1
+TIMEOUT = 1200  # seconds; generous, since the host may be busy
 GRACE_SECONDS = 120
 
 

@@ -36,11 +36,19 @@ MASKED_UNITS = """
     systemd-update-utmp.service systemd-update-utmp-runlevel.service
 """.split()
 KEPT_GENERATORS = ("systemd-fstab-generator", "systemd-getty-generator")
+MASKED_UDEV_RULES = """
+    60-autosuspend 60-cdrom_id 60-evdev 60-fido-id 60-infiniband 60-input-id 60-persistent-alsa
+    60-persistent-input 60-persistent-storage-tape 60-persistent-v4l 60-sensor 60-serial 64-btrfs
+    70-camera 70-joystick 70-memory 70-mouse 70-power-switch 70-touchpad 75-probe_mtd
+    78-sound-card 85-hwclock 96-e2scrub
+""".split()
+# Together these are a third of mkinitramfs's time.
+MASKED_INITRAMFS_HOOKS = ("dmsetup", "fsck", "keymap", "resume", "thermal")
 
 
 @dataclass(frozen=True)
 class Disk:
-    """A folder with a disk image and, for Secure Boot, the firmware's variables."""
+    """A folder with an image, and perhaps firmware variables or a running system's memory."""
     folder: Path
 
     @property
@@ -50,6 +58,10 @@ class Disk:
     @property
     def variables(self) -> Path:
         return self.folder / "variables"
+
+    @property
+    def memory(self) -> Path:
+        return self.folder / "memory"
 
     @property
     def secure_boot(self) -> bool:
@@ -85,13 +97,8 @@ def _make_guest(tree: Tree, secure_boot: bool) -> None:
     agent.parent.mkdir(exist_ok=True)
     host.output("gcc", "-O2", "-Wall", "-Wextra", "-Werror", "-o", agent, cache.FILES / "agent.c")
     tree.output(["systemctl", "enable", "test-agent.service"])
-    tree.output(["systemctl", "mask", *MASKED_UNITS])
     tree.output(["systemd-machine-id-setup"])
-    masks = tree / "etc/systemd/system-generators"
-    masks.mkdir(exist_ok=True)
-    for generator in (tree / "usr/lib/systemd/system-generators").iterdir():
-        if generator.name not in KEPT_GENERATORS:
-            (masks / generator.name).symlink_to("/dev/null")
+    _mask_needless_work(tree)
 
     (tree / "etc/fstab").write_text(
         f"UUID={ROOT.uuid} / ext4 errors=remount-ro 0 0\n"
@@ -101,6 +108,21 @@ def _make_guest(tree: Tree, secure_boot: bool) -> None:
     # A power cut must find dpkg as careful as it is on a real machine.
     lean = tree / "etc/dpkg/dpkg.cfg.d/lean"
     lean.write_text(lean.read_text().replace("force-unsafe-io\n", ""))
+
+
+def _mask_needless_work(tree: Tree) -> None:
+    tree.output(["systemctl", "mask", *MASKED_UNITS])
+    (tree / "etc/systemd/system-generators").mkdir(exist_ok=True)
+    for generator in (tree / "usr/lib/systemd/system-generators").iterdir():
+        if generator.name not in KEPT_GENERATORS:
+            (tree / f"etc/systemd/system-generators/{generator.name}").symlink_to("/dev/null")
+    for rules in MASKED_UDEV_RULES:
+        (tree / f"etc/udev/rules.d/{rules}.rules").symlink_to("/dev/null")
+    if (tree / "usr/sbin/update-initramfs").exists():
+        for hook in MASKED_INITRAMFS_HOOKS:
+            (tree / "usr/share/initramfs-tools/hooks" / hook).chmod(0o644)
+        # Else the guest's next image would lack tools that its first one has.
+        tree.output(["update-initramfs", "-u", "-k", "all"])
 
 
 def _write_disk(tree: Tree, disk: Disk, secure_boot: bool) -> None:

@@ -6,18 +6,17 @@ import sys
 import tempfile
 import time
 from pathlib import Path
-from typing import Callable, Iterable, Optional, Sequence, Union
+from typing import Optional, Sequence, Union
 
 from . import cache, firmware, host
-from .agent import GuestDown
+from .agent import TIMEOUT, GuestDown
 from .cards import A10, SLOTS, Card
 from .disk import Disk
 from .host import Command, Result, RigError
-from .qemu import Qemu
+from .job import Job
+from .qemu import AWAITING_MEMORY, Qemu
 from .slots import guest_slot
 from .tree import APT_INSTALL, PACK, UNPACK
-
-TIMEOUT = 1200
 
 
 class Guest:
@@ -43,7 +42,10 @@ class Guest:
             self._disk = self._origin.overlay(Path(cleanup.enter_context(scratch)))
             self.console_log = cache.folder("consoles") / f"{self._disk.folder.name}.log"
             cleanup.push(self._finish)
-            self.boot()
+            if self._origin.memory.exists():
+                self._resume()
+            else:
+                self.boot()
             self._cleanup = cleanup.pop_all()
         return self
 
@@ -78,6 +80,13 @@ class Guest:
             self.run(["systemctl", "is-system-running", "--wait"])
             self.settle()
 
+    def _resume(self) -> None:
+        ids, self.cards = [card.id for card in self.cards], []
+        self._qemu = Qemu(self._disk, [], self.console_log, [*self._qemu_options, *AWAITING_MEMORY])
+        self._qemu.restore_memory(self._origin.memory)
+        self.output(["date", f"--set=@{time.time()}"])
+        self.plug(*ids)
+
     def shut_down(self) -> None:
         with contextlib.suppress(GuestDown):  # it may be gone before it has answered
             self.run(["systemctl", "start", "--no-block", "poweroff.target"])
@@ -106,6 +115,14 @@ class Guest:
         shutil.copytree(self._disk.folder, folder, dirs_exist_ok=True)
         return Disk(folder)
 
+    def save_running(self, folder: Path) -> Disk:
+        """Like `save`, but guests resume from this moment. This one must have no card."""
+        self.output(["sync"])
+        self._running.save_memory(Disk(folder).memory)
+        self.power_cut()
+        shutil.copytree(self._disk.folder, folder, dirs_exist_ok=True)
+        return Disk(folder)
+
     # Commands
 
     def run(self, command: Command, stdin: str = "", timeout: int = TIMEOUT) -> Result:
@@ -116,7 +133,7 @@ class Guest:
     def output(self, command: Command, stdin: str = "", timeout: int = TIMEOUT) -> str:
         return self.run(command, stdin, timeout).check().stdout
 
-    def start(self, command: Command) -> "Job":
+    def start(self, command: Command) -> Job:
         self._jobs_started += 1
         return Job(self, host.to_argv(command), f"/run/test-job-{self._jobs_started}")
 
@@ -180,38 +197,3 @@ class Guest:
     def driver_of(self, card: Card) -> Optional[str]:
         link = self.run(["readlink", f"/sys/bus/pci/devices/{card.address}/driver"])
         return os.path.basename(link.stdout.strip()) or None
-
-
-class Job:
-    """A command that runs in the background, in a process group of its own."""
-
-    def __init__(self, guest: Guest, argv: list[str], files: str) -> None:
-        self._guest, self._argv, self._files = guest, argv, files
-        script = """
-            (setsid "$@" >$0.out 2>$0.err & echo $! >$0.pid; wait $!; echo $? >$0.code) &
-            until [ -s $0.pid ]; do sleep 0.05; done; cat $0.pid"""
-        self.pid = int(guest.output(["sh", "-c", script, files, *argv]))
-
-    @property
-    def running(self) -> bool:
-        return self._guest.run(["test", "-s", f"{self._files}.code"]).returncode != 0
-
-    def kill(self, signal: str = "TERM") -> None:
-        self._guest.output(["kill", "-s", signal, "--", f"-{self.pid}"])
-
-    def wait(self, timeout: int = TIMEOUT) -> Result:
-        self._guest.wait_until(["test", "-s", f"{self._files}.code"], timeout)
-        code, stdout, stderr = (self._guest.read(f"{self._files}.{name}").decode(errors="replace")
-                                for name in ("code", "out", "err"))
-        return Result(self._argv, int(code), stdout, stderr)
-
-
-def saved_disk(name: str, parent: Disk, recipe: Iterable[object], change: Callable[[Guest], None],
-               cards: Sequence[str] = (A10,)) -> Disk:
-    """A cached disk: `parent` after `change`. The recipe must cover all that `change` uses."""
-    def build(folder: Path) -> None:
-        with Guest(parent, cards) as guest:
-            change(guest)
-            guest.save(folder)
-
-    return Disk(cache.artifact(f"{name}-disk", (parent.folder, cards, *recipe), build))

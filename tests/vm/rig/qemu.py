@@ -4,6 +4,7 @@ import os
 import signal
 import socket
 import subprocess
+import time
 from pathlib import Path
 from typing import Sequence
 
@@ -11,11 +12,13 @@ from . import firmware
 from .agent import Agent
 from .cards import Card
 from .disk import Disk
+from .host import RigError
 from .monitor import Monitor
 from .repository import repository_image
 
 LIFETIME_SECONDS = 2 * 3600
 MEMORY = "1536M"
+AWAITING_MEMORY = ("-incoming", "defer")
 
 
 class Qemu:
@@ -36,6 +39,29 @@ class Qemu:
     def unplug(self, card: Card) -> None:
         self.monitor.execute("device_del", id=card.qemu_name)
         self.monitor.wait_for_removal(card.qemu_name)
+
+    def save_memory(self, file: Path) -> None:
+        """Stops for good. QEMU cannot save a machine that has a card."""
+        self.monitor.execute("stop")
+        self.monitor.execute("migrate-set-parameters", **{"max-bandwidth": 1 << 40})
+        with open(file, "wb") as memory:
+            self.monitor.execute("getfd", [memory.fileno()], fdname="memory")
+        self.monitor.execute("migrate", uri="fd:memory")
+        self._wait_for_migration()
+
+    def restore_memory(self, file: Path) -> None:
+        """Takes up where `save_memory` stopped. Needs the options of AWAITING_MEMORY."""
+        with open(file, "rb") as memory:
+            self.monitor.execute("getfd", [memory.fileno()], fdname="memory")
+        self.monitor.execute("migrate-incoming", uri="fd:memory")
+        self._wait_for_migration()
+        self.monitor.execute("cont")
+
+    def _wait_for_migration(self) -> None:
+        while (status := self.monitor.execute("query-migrate").get("status")) != "completed":
+            if status == "failed":
+                raise RigError("QEMU could not save or restore the guest's memory")
+            time.sleep(0.1)
 
     def wait_for_exit(self, timeout: float) -> None:
         self._process.wait(timeout)
