@@ -1,0 +1,36 @@
+/* Facts to findings. Pure. */
+#pragma once
+
+#include "gpumod/facts.h"
+#include "gpumod/finding.h"
+
+struct gm_verdict gm_check(struct gm_pool *pool, const struct gm_facts *facts);
+
+struct gm_checker {
+	struct gm_pool *pool;
+	const struct gm_facts *facts;
+	struct gm_findings findings;
+};
+
+#define GM_FIX_SETUP "sudo gpumod setup"
+
+/*
+ * Adds a finding with its id's usual severity; one about the next boot is at most a warning while
+ * the GPU works now. The result may be changed until the next call.
+ */
+struct gm_finding *gm_raise(struct gm_checker *checker, enum gm_finding_id id, enum gm_when when,
+			    const char *fix, const char *summary_format, ...) GM_PRINTF(5, 6);
+void gm_evidence(struct gm_checker *checker, struct gm_finding *finding, const char *format, ...)
+	GM_PRINTF(3, 4);
+
+/* The topics. */
+void gm_check_history(struct gm_checker *checker);
+void gm_check_nouveau(struct gm_checker *checker);
+void gm_check_blocked(struct gm_checker *checker);
+void gm_check_initramfs(struct gm_checker *checker);
+void gm_check_secure_boot(struct gm_checker *checker);
+void gm_check_stack(struct gm_checker *checker);
+
+/* Whether `kernel`'s image must be made anew once the driver on disk is `version`. */
+bool gm_image_is_stale(const struct gm_facts *facts, const struct gm_kernel *kernel,
+		       const char *version);

@@ -1,0 +1,47 @@
+/* All that the probes learn of a machine. */
+#pragma once
+
+#include "gpumod/facts/hardware.h"
+#include "gpumod/facts/history.h"
+#include "gpumod/facts/installs.h"
+#include "gpumod/facts/kernel.h"
+#include "gpumod/facts/next_boot.h"
+#include "gpumod/facts/running.h"
+#include "gpumod/facts/stack.h"
+#include "gpumod/facts/system.h"
+#include "gpumod/settings.h"
+
+struct gm_facts {
+	struct gm_settings settings;
+	struct gm_history history;
+	struct gm_system system;
+	struct gm_hardware hardware;
+
+	/* Now. */
+	const char *running_release; /* NULL if unknown */
+	struct gm_cmdline cmdline;
+	struct gm_loaded loaded;
+	struct gm_nodes nodes;
+	struct gm_daemons daemons;
+	struct gm_secure_boot secure_boot;
+
+	/* On disk. */
+	struct gm_kernels kernels; /* oldest first; the running one is always among them */
+	struct gm_installs installs;
+	struct gm_modprobe modprobe;
+	struct gm_libraries libraries;
+	struct gm_stack stack;
+
+	/* At the next boot. */
+	struct gm_next_boot next_boot;
+	struct gm_boot_storage boot_storage;
+};
+
+/* NULL if it is not installed, or `release` is NULL. */
+const struct gm_kernel *gm_kernel_named(const struct gm_facts *facts, const char *release);
+const struct gm_kernel *gm_running_kernel(const struct gm_facts *facts);
+const struct gm_kernel *gm_next_kernel(const struct gm_facts *facts);
+/* The running kernel's nvidia.ko, else the next one's, else NULL. */
+const struct gm_module *gm_installed_module(const struct gm_facts *facts);
+/* The NVIDIA driver holds every GPU that it should, and there is one. */
+bool gm_driver_works_now(const struct gm_facts *facts);

@@ -1,0 +1,60 @@
+/* The driver as it runs now, and the user space around it. */
+#pragma once
+
+#include <sys/types.h>
+
+#include "gpumod/driver.h"
+
+struct gm_loaded {
+	bool known;
+	struct gm_driver driver; /* no version: nvidia is not loaded */
+	gm_module_set modules;
+	bool nouveau, nova;
+};
+
+enum gm_node_state {
+	GM_NODE_RIGHT,
+	GM_NODE_MISSING,
+	GM_NODE_WRONG, /* type or number */
+	GM_NODE_PERMISSIONS,
+};
+
+/* A device node that the loaded driver calls for. */
+struct gm_node {
+	const char *path;
+	unsigned major, minor;
+	uid_t uid;
+	gid_t gid;
+	mode_t mode;
+	bool managed;	/* false where the driver's parameters say to leave it alone */
+	bool essential; /* CUDA needs it */
+	enum gm_node_state state;
+	bool has_char_link;
+};
+GM_VECTOR(gm_node_list, struct gm_node);
+
+struct gm_nodes {
+	struct gm_node_list wanted;
+	struct gm_strings stale; /* nodes and /dev/char links of GPUs that are gone */
+};
+
+struct gm_library {
+	const char *path;    /* what the loader finds; NULL if nothing */
+	const char *file;    /* where that leads */
+	const char *version; /* from the file's name */
+};
+
+struct gm_libraries {
+	bool known;
+	struct gm_library cuda, nvml; /* the driver's own: never a stub or a compat copy */
+};
+
+struct gm_daemon {
+	bool installed;
+	enum gm_tri running;
+	const char *version;
+};
+
+struct gm_daemons {
+	struct gm_daemon persistenced, fabric_manager;
+};

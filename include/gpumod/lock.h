@@ -1,0 +1,12 @@
+/* One gpumod changes a machine at a time. */
+#pragma once
+
+#include "gpumod/sys/root.h"
+
+/*
+ * Gives a descriptor; closing it lets go. Needs root. Waits up to `seconds`, then fails with
+ * -EWOULDBLOCK and GM_EXIT_LOCKED, naming the holder.
+ */
+int gm_lock(const struct gm_root *root, unsigned seconds, struct gm_error *err);
+
+#define GM_LOCK_WAIT_S 10

@@ -1,0 +1,62 @@
+/* The distribution's package manager, without prompts. */
+#pragma once
+
+#include "gpumod/catalog.h"
+#include "gpumod/facts.h"
+#include "gpumod/sys/root.h"
+
+/* Reads only, and uses no network. */
+int gm_packages_catalog(const struct gm_root *root, const struct gm_facts *facts,
+			struct gm_catalog *catalog, struct gm_error *err);
+/* Downloads the lists. */
+int gm_packages_refresh(const struct gm_root *root, const struct gm_facts *facts,
+			struct gm_error *err);
+/* Waits for the package manager's lock. Past the limit: GM_EXIT_LOCKED, naming the holder. */
+int gm_packages_wait(const struct gm_root *root, const struct gm_facts *facts, unsigned seconds,
+		     struct gm_error *err);
+/* Downloads and unpacks an offer's source, as the folder `path`. Installs nothing. */
+int gm_packages_fetch_source(const struct gm_root *root, const struct gm_facts *facts,
+			     const struct gm_offer *offer, const char *path, struct gm_error *err);
+
+struct gm_package_request {
+	struct gm_packages install;
+	struct gm_strings remove;
+	const char *driver_version; /* what the packages need of the driver comes in this version */
+	bool replace_other_drivers; /* remove the packages of other branches and flavours */
+	bool reinstall;		    /* their files are damaged */
+};
+
+struct gm_package_changes {
+	struct gm_strings added;
+	struct gm_packages displaced; /* upgraded, downgraded or removed, in their old versions */
+};
+
+/* What gm_packages_apply() would do. */
+int gm_packages_preview(const struct gm_root *root, const struct gm_facts *facts,
+			const struct gm_package_request *request,
+			struct gm_package_changes *changes, struct gm_error *err);
+/*
+ * Finishes an interrupted earlier run first. With `driver_version`, the packages' scripts neither
+ * make an initramfs nor start a service: gpumod does both itself, afterwards.
+ */
+int gm_packages_apply(const struct gm_root *root, const struct gm_facts *facts,
+		      const struct gm_package_request *request, struct gm_error *err);
+/* Whether the package manager was stopped midway; gm_packages_finish() mends that. */
+bool gm_packages_interrupted(const struct gm_root *root, const struct gm_facts *facts);
+int gm_packages_finish(const struct gm_root *root, const struct gm_facts *facts,
+		       struct gm_error *err);
+
+/* Gets the files of `packages` into `folder`. Fails with -ENOENT, naming those it cannot get. */
+int gm_packages_secure(const struct gm_root *root, const struct gm_facts *facts,
+		       const struct gm_packages *packages, const char *folder,
+		       struct gm_error *err);
+/* Installs the files in `folder` and removes `added`, in one go. Safe to repeat. */
+int gm_packages_restore(const struct gm_root *root, const struct gm_facts *facts,
+			const char *folder, const struct gm_strings *added, struct gm_error *err);
+
+/* Those of `names` that are installed. */
+struct gm_strings gm_packages_installed(const struct gm_root *root, const struct gm_facts *facts,
+					const struct gm_strings *names);
+/* The package that a file belongs to, links followed, or NULL. */
+const char *gm_package_owning(const struct gm_root *root, const struct gm_facts *facts,
+			      const char *path);

@@ -1,0 +1,35 @@
+/* Machine to facts. Probes only read, and what they cannot read stays unknown. */
+#pragma once
+
+#include "gpumod/facts.h"
+#include "gpumod/sys/root.h"
+
+struct gm_probe_scope {
+	bool all_kernels;   /* examine every kernel, not just the running and the next one */
+	const char *kernel; /* and this one */
+	bool driver_only;   /* leave out the next boot's image and the CUDA stack */
+	bool deep;	    /* ask NVML and run a CUDA kernel */
+	const char *python; /* an environment to look for frameworks in */
+};
+
+/* Fails only if the settings cannot be understood. */
+int gm_probe(const struct gm_root *root, const struct gm_probe_scope *scope, struct gm_facts *facts,
+	     struct gm_error *err);
+
+int gm_read_settings(const struct gm_root *root, struct gm_settings *settings,
+		     struct gm_error *err);
+/* Recognises a driver's source in `path`, or in its kernel/ or kernel-open/ as `flavour` asks. */
+int gm_read_source(const struct gm_root *root, const char *path, enum gm_flavour flavour,
+		   struct gm_source *source, struct gm_error *err);
+
+/* The topics, in the order that they run. Each may use what the earlier ones found. */
+typedef void gm_prober(const struct gm_root *root, const struct gm_probe_scope *scope,
+		       struct gm_facts *facts);
+gm_prober gm_probe_history;
+gm_prober gm_probe_modprobe; /* and the running command line */
+gm_prober gm_probe_system;   /* and the list of kernels */
+gm_prober gm_probe_next_boot;
+gm_prober gm_probe_driver; /* hardware, modules, headers, installs and all that runs */
+gm_prober gm_probe_secure_boot;
+gm_prober gm_probe_initramfs;
+gm_prober gm_probe_stack;

@@ -1,0 +1,18 @@
+/* Facts and findings, for people and for programs. */
+#pragma once
+
+#include "gpumod/facts.h"
+#include "gpumod/finding.h"
+#include "gpumod/progress.h"
+#include "gpumod/sys/json.h"
+
+const char *gm_status_text(struct gm_pool *pool, const struct gm_facts *facts,
+			   const struct gm_verdict *verdict, struct gm_style style);
+struct gm_json *gm_status_json(struct gm_pool *pool, const struct gm_facts *facts,
+			       const struct gm_verdict *verdict);
+const char *gm_status_metrics(struct gm_pool *pool, const struct gm_facts *facts,
+			      const struct gm_verdict *verdict);
+
+/* The CUDA stack's part of the two forms. */
+void gm_stack_text(struct gm_pool *pool, const struct gm_facts *facts, struct gm_buffer *text);
+void gm_stack_json(struct gm_pool *pool, const struct gm_facts *facts, struct gm_json *status);

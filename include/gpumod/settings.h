@@ -1,0 +1,44 @@
+/* /etc/gpumod/gpumod.conf */
+#pragma once
+
+#include "gpumod/driver.h"
+
+#define GM_SETTINGS_FORMAT 1
+
+enum gm_module_choice {
+	GM_MODULES_CHOICE_ALL,
+	GM_MODULES_CHOICE_HEADLESS,
+};
+
+enum gm_build_mode {
+	GM_BUILD_FAST,
+	GM_BUILD_PLAIN,
+};
+
+enum gm_builder {
+	GM_BUILDER_AUTO, /* DKMS where it already keeps a working driver, else gpumod */
+	GM_BUILDER_GPUMOD,
+};
+
+/* Zero is every key's default. */
+struct gm_settings {
+	struct gm_wish pin;		 /* branch, version, flavour */
+	enum gm_tri persistence;	 /* unset: setup turns it on, and status does not ask */
+	bool auto_reload;		 /* auto_reload */
+	enum gm_module_choice modules;	 /* modules */
+	enum gm_build_mode build;	 /* build */
+	enum gm_builder builder;	 /* builder */
+	unsigned jobs;			 /* jobs */
+	struct gm_strings cache_folders; /* cache_folder, which may be repeated */
+	struct gm_strings trusted_keys;	 /* trusted_key, likewise */
+	const char *bundle_key;		 /* bundle_key: private, for `cache export` */
+	const char *signing_key;	 /* signing_key: private, for Secure Boot */
+	const char *signing_certificate; /* signing_certificate */
+};
+
+int gm_settings_parse(struct gm_pool *pool, const char *path, const char *text,
+		      struct gm_settings *settings, struct gm_error *err);
+/* `text` with `key` set, or removed if `value` is NULL. All other lines stay as they were typed. */
+const char *gm_settings_edit(struct gm_pool *pool, const char *text, const char *key,
+			     const char *value);
+gm_module_set gm_settings_modules(const struct gm_settings *settings);

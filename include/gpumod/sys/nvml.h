@@ -1,0 +1,17 @@
+/* NVML, asked in a child with a time limit, since it can hang on a sick GPU. */
+#pragma once
+
+#include "gpumod/base.h"
+
+struct gm_nvml_gpu {
+	const char *address;
+	const char *name;
+	enum gm_tri persistent;
+	enum gm_tri mig_enabled;
+	const char *error; /* NVML's own words, if this GPU did not answer */
+};
+GM_VECTOR(gm_nvml_gpus, struct gm_nvml_gpu);
+
+int gm_nvml_query(struct gm_pool *pool, const struct gm_strings *addresses,
+		  struct gm_nvml_gpus *gpus, struct gm_error *err);
+int gm_nvml_set_persistence(const struct gm_strings *addresses, bool on, struct gm_error *err);

@@ -1,0 +1,10 @@
+/* Ctrl-C, a hang-up and SIGTERM are held back, and noticed at safe points. */
+#pragma once
+
+#include "gpumod/base.h"
+
+void gm_hold_stop_signals(void);
+bool gm_stop_requested(void);
+
+int64_t gm_monotonic_ms(void);
+void gm_sleep_ms(unsigned milliseconds);

@@ -1,0 +1,65 @@
+#include <sys/stat.h>
+
+#include "cli.h"
+#include "gpumod/progress.h"
+
+static const struct gm_command *const commands[] = {
+	&gm_command_status,
+	&gm_command_report,
+	&gm_command_env,
+	&gm_command_cache,
+};
+
+static int print_help(struct gm_pool *pool)
+{
+	gm_print("Usage: gpumod COMMAND [OPTION...]\n\n"
+		 "Takes a machine with an NVIDIA GPU from fresh to working, and keeps it there.\n\n"
+		 "Commands:\n");
+	for (size_t i = 0; i < GM_COUNT(commands); i++)
+		gm_print(gm_format(pool, "  %-9s %s\n", commands[i]->name, commands[i]->summary));
+	gm_print("\nStart with `gpumod status`, then `sudo gpumod setup`.\n"
+		 "`gpumod COMMAND --help` has options and examples; --version has the version.\n");
+	return GM_EXIT_OK;
+}
+
+static int dispatch(struct gm_pool *pool, const char *const *words, struct gm_error *err)
+{
+	const char *name = words[0];
+
+	if (!name)
+		return gm_fail_input(err, -EINVAL, "see gpumod --help", "no command given");
+	if (gm_equal(name, "--help") || gm_equal(name, "-h") || gm_equal(name, "help"))
+		return print_help(pool);
+	if (gm_equal(name, "--version")) {
+		gm_print("gpumod " GM_VERSION "\n");
+		return GM_EXIT_OK;
+	}
+	for (size_t i = 0; i < GM_COUNT(commands); i++) {
+		struct gm_invocation call = { 0 };
+
+		if (!gm_equal(commands[i]->name, name))
+			continue;
+		GM_TRY(gm_parse_arguments(pool, commands[i], words + 1, &call, err));
+		if (!gm_given(&call, GM_OPTION_HELP))
+			return commands[i]->run(&call, err);
+		gm_print(gm_command_help(pool, commands[i]));
+		return GM_EXIT_OK;
+	}
+	return gm_fail_input(err, -EINVAL, "see gpumod --help", "unknown %s '%s'",
+			     *name == '-' ? "option" : "command", name);
+}
+
+int main(int argc, char **argv)
+{
+	gm_auto(gm_pool_drop) struct gm_pool *pool = gm_pool_new();
+	struct gm_error err = { .exit = GM_EXIT_FAILED, .message = "failed" };
+
+	/* What gpumod and its children write must not depend on the caller's umask. */
+	(void)umask(022);
+
+	const int r = dispatch(pool, (const char *const *)argv + (argc > 0), &err);
+	if (r >= 0)
+		return r;
+	gm_say_error(&err);
+	return (int)err.exit;
+}

@@ -1,0 +1,30 @@
+#include "gpumod/lock.h"
+
+#include "gpumod/paths.h"
+#include "gpumod/sys/file_lock.h"
+#include "gpumod/sys/signals.h"
+#include "gpumod/sys/trust.h"
+#include "gpumod/sys/write.h"
+
+#define LOCK_FILE GM_RUN_DIR "/lock"
+
+int gm_lock(const struct gm_root *root, unsigned seconds, struct gm_error *err)
+{
+	const int64_t deadline = gm_monotonic_ms() + seconds * (int64_t)1000;
+
+	if (gm_root_is_live(root) && !gm_is_superuser())
+		return gm_fail_input(err, -EPERM, "run it with sudo, or add --dry-run",
+				     "this command needs root");
+	GM_TRY(gm_make_folders(root, GM_RUN_DIR, err));
+	for (;; gm_sleep_ms(100)) {
+		const int fd = gm_file_try_lock(root, LOCK_FILE);
+
+		if (fd != -EWOULDBLOCK)
+			return gm_fail_path(err, fd, "lock", LOCK_FILE);
+		if (gm_monotonic_ms() >= deadline || gm_stop_requested())
+			return gm_fail_locked(err, fd, "try again when it has finished",
+					      "another gpumod is at work: %s holds %s",
+					      gm_or(gm_file_lock_holder(root, LOCK_FILE), "it"),
+					      LOCK_FILE);
+	}
+}

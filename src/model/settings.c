@@ -1,0 +1,239 @@
+#include "gpumod/settings.h"
+
+#include "gpumod/version.h"
+
+#define BYTE_ORDER_MARK "\xef\xbb\xbf"
+
+struct line {
+	const char *key; /* NULL for a blank line or a comment */
+	const char *value;
+};
+
+static struct line split_line(struct gm_pool *pool, const char *typed)
+{
+	char *text = gm_trim(pool, gm_or(gm_after(typed, BYTE_ORDER_MARK), typed));
+
+	for (char *at = text; (at = strchr(at, '#')); at++)
+		if (at == text || at[-1] == ' ' || at[-1] == '\t') {
+			*at = '\0';
+			break;
+		}
+	if (!*text)
+		return (struct line){ 0 };
+
+	char *key = gm_trim(pool, strsep(&text, "=")), *value = gm_trim(pool, text);
+	for (char *dash = key; (dash = strchr(dash, '-'));)
+		*dash = '_';
+
+	const size_t size = value ? strlen(value) : 0;
+	if (size >= 2 && strchr("\"'", value[0]) && value[size - 1] == value[0])
+		value = gm_copy_n(pool, value + 1, size - 2);
+	return (struct line){ key, value };
+}
+
+static enum gm_tri parse_switch(const char *value)
+{
+	static const char *const words[][2] = {
+		{ "on", "off" }, { "yes", "no" }, { "true", "false" }, { "1", "0" }
+	};
+
+	for (size_t i = 0; i < GM_COUNT(words); i++)
+		for (size_t j = 0; j < 2; j++)
+			if (strcasecmp(value, words[i][j]) == 0)
+				return gm_tri_of(j == 0);
+	return GM_UNKNOWN;
+}
+
+static unsigned parse_between(const char *value, unsigned least, unsigned most)
+{
+	uint64_t number = 0;
+
+	return gm_parse_number(value, 10, &number) && number >= least && number <= most
+		       ? (unsigned)number
+		       : 0;
+}
+
+/* Each setter gives NULL, or else what the value should have been. */
+#define SETTER(key)                                                                \
+	static const char *set_##key(struct gm_pool *pool __attribute__((unused)), \
+				     struct gm_settings *settings, const char *value)
+
+SETTER(format)
+{
+	(void)settings;
+	return parse_between(value, 1, GM_SETTINGS_FORMAT) ? NULL : "1, or gpumod upgraded";
+}
+
+SETTER(branch)
+{
+	settings->pin.branch = parse_between(value, 100, 9999);
+	return settings->pin.branch ? NULL : "a branch such as 535";
+}
+
+SETTER(version)
+{
+	settings->pin.version = value;
+	return gm_is_driver_version(value) ? NULL : "a version such as 535.309.01";
+}
+
+SETTER(flavour)
+{
+	settings->pin.flavour = gm_flavour_named(value);
+	return settings->pin.flavour ? NULL : "open or proprietary";
+}
+
+SETTER(persistence)
+{
+	settings->persistence = parse_switch(value);
+	return settings->persistence ? NULL : "on or off";
+}
+
+SETTER(auto_reload)
+{
+	settings->auto_reload = parse_switch(value) == GM_YES;
+	return parse_switch(value) ? NULL : "on or off";
+}
+
+SETTER(modules)
+{
+	const bool headless = gm_equal(value, "headless");
+
+	settings->modules = headless ? GM_MODULES_CHOICE_HEADLESS : GM_MODULES_CHOICE_ALL;
+	return headless || gm_equal(value, "all") ? NULL : "all or headless";
+}
+
+SETTER(build)
+{
+	settings->build = gm_equal(value, "plain") ? GM_BUILD_PLAIN : GM_BUILD_FAST;
+	return settings->build == GM_BUILD_PLAIN || gm_equal(value, "fast") ? NULL
+									    : "fast or plain";
+}
+
+SETTER(builder)
+{
+	settings->builder = gm_equal(value, "gpumod") ? GM_BUILDER_GPUMOD : GM_BUILDER_AUTO;
+	return settings->builder || gm_equal(value, "auto") ? NULL : "auto or gpumod";
+}
+
+SETTER(jobs)
+{
+	settings->jobs = parse_between(value, 1, 4096);
+	return settings->jobs ? NULL : "a number from 1 to 4096";
+}
+
+static const char *expect_path(const char *value)
+{
+	return *value == '/' ? NULL : "an absolute path";
+}
+
+SETTER(cache_folder)
+{
+	gm_strings_add_once(pool, &settings->cache_folders, value);
+	return expect_path(value);
+}
+
+SETTER(trusted_key)
+{
+	gm_strings_add_once(pool, &settings->trusted_keys, value);
+	return expect_path(value);
+}
+
+SETTER(bundle_key)
+{
+	return expect_path(settings->bundle_key = value);
+}
+
+SETTER(signing_key)
+{
+	return expect_path(settings->signing_key = value);
+}
+
+SETTER(signing_certificate)
+{
+	return expect_path(settings->signing_certificate = value);
+}
+
+#define KEY(key)                \
+	{                       \
+#key, set_##key \
+	}
+static const struct key {
+	const char *name;
+	const char *(*set)(struct gm_pool *pool, struct gm_settings *settings, const char *value);
+} keys[] = {
+	KEY(format),	 KEY(branch),	    KEY(version),
+	KEY(flavour),	 KEY(persistence),  KEY(auto_reload),
+	KEY(modules),	 KEY(build),	    KEY(builder),
+	KEY(jobs),	 KEY(cache_folder), KEY(trusted_key),
+	KEY(bundle_key), KEY(signing_key),  KEY(signing_certificate),
+};
+
+static const char *apply_line(struct gm_pool *pool, struct gm_settings *settings, struct line line)
+{
+	if (!line.value)
+		return gm_format(pool, "expected KEY = VALUE, not '%.60s'", line.key);
+	for (const struct key *key = keys; key < keys + GM_COUNT(keys); key++) {
+		if (!gm_equal(key->name, line.key))
+			continue;
+
+		const char *expected = key->set(pool, settings, line.value);
+		return expected ? gm_format(pool, "%s must be %s, not '%.60s'", key->name, expected,
+					    line.value)
+				: NULL;
+	}
+	return gm_format(pool, "unknown key '%.60s'", line.key);
+}
+
+int gm_settings_parse(struct gm_pool *pool, const char *path, const char *text,
+		      struct gm_settings *settings, struct gm_error *err)
+{
+	const struct gm_strings lines = gm_lines(pool, text);
+	struct gm_settings read = { 0 };
+
+	for (size_t i = 0; i < lines.count; i++) {
+		const struct line line = split_line(pool, lines.at[i]);
+		const char *problem = line.key ? apply_line(pool, &read, line) : NULL;
+
+		if (problem)
+			return gm_fail_input(err, -EINVAL, NULL, "%s:%zu: %s", path, i + 1,
+					     problem);
+	}
+	if (!read.signing_key != !read.signing_certificate)
+		return gm_fail_input(err, -EINVAL, NULL,
+				     "%s: signing_key and signing_certificate go together", path);
+	if (read.pin.version && read.pin.branch &&
+	    gm_version_field(read.pin.version, 0) != read.pin.branch)
+		return gm_fail_input(err, -EINVAL, NULL, "%s: version %s is not of branch %u", path,
+				     read.pin.version, read.pin.branch);
+	*settings = read;
+	return 0;
+}
+
+const char *gm_settings_edit(struct gm_pool *pool, const char *text, const char *key,
+			     const char *value)
+{
+	const char *end = gm_contains(text, "\r\n") ? "\r\n" : "\n";
+	const struct gm_strings lines = gm_lines(pool, text);
+	struct gm_buffer edited = { 0 };
+	bool placed = !value;
+
+	gm_each(typed, &lines) {
+		const struct line line = split_line(pool, *typed);
+		const bool ours = gm_equal(line.key, key);
+
+		if (!ours || (value && gm_equal(line.value, value)))
+			gm_append(pool, &edited, "%s\n", *typed);
+		else if (!placed)
+			gm_append(pool, &edited, "%s = %s%s", key, value, end);
+		placed |= ours;
+	}
+	if (!placed)
+		gm_append(pool, &edited, "%s = %s%s", key, value, end);
+	return gm_buffer_text(&edited);
+}
+
+gm_module_set gm_settings_modules(const struct gm_settings *settings)
+{
+	return settings->modules == GM_MODULES_CHOICE_HEADLESS ? GM_MODULES_HEADLESS
+							       : GM_MODULES_ALL;
+}

@@ -1,0 +1,266 @@
+#include "gpumod/sys/write.h"
+
+#include <fcntl.h>
+#include <stdio.h>
+#include <sys/sendfile.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#define TREE_DEPTH_LIMIT 64
+
+const char *gm_staging_path(struct gm_pool *pool, const char *path)
+{
+	return gm_path(pool, gm_dir_name(pool, path),
+		       gm_format(pool, ".%s.gpumod-new", gm_base_name(path)));
+}
+
+int gm_write_all(int fd, const void *data, size_t size)
+{
+	for (const char *at = data; size > 0;) {
+		ssize_t written = write(fd, at, size);
+
+		if (written < 0)
+			return gm_errno();
+		at += written;
+		size -= (size_t)written;
+	}
+	return 0;
+}
+
+static int copy_all(int from, int to)
+{
+	ssize_t sent;
+
+	while ((sent = sendfile(to, from, NULL, GM_GIB)) > 0)
+		;
+	return sent < 0 ? gm_errno() : 0;
+}
+
+static int flush_host_path(const char *host, int flags, int (*flush)(int))
+{
+	gm_auto(gm_close) int fd = open(host, O_RDONLY | O_CLOEXEC | O_NONBLOCK | flags);
+
+	/* Some file systems cannot flush a folder. */
+	return fd < 0 || (flush(fd) < 0 && errno != EINVAL) ? gm_errno() : 0;
+}
+
+static int flush_parent(const struct gm_root *root, const char *host)
+{
+	return flush_host_path(gm_dir_name(root->pool, host), O_DIRECTORY, fsync);
+}
+
+static int create(const struct gm_root *root, const char *path, mode_t mode)
+{
+	const int flags = O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC;
+	const char *host = NULL;
+
+	/* O_EXCL follows no link, so one that was planted here is removed, not written through. */
+	GM_TRY(gm_host_path(root, path, GM_KEEP_LAST, &host));
+	int fd = open(host, flags, mode);
+	if (fd < 0 && errno == EEXIST && unlink(host) == 0)
+		fd = open(host, flags, mode);
+	return fd < 0 ? gm_errno() : fd;
+}
+
+int gm_create(const struct gm_root *root, const char *path, mode_t mode, struct gm_error *err)
+{
+	return gm_fail_path(err, create(root, path, mode), "write", path);
+}
+
+static int rename_durably(const struct gm_root *root, const char *from, const char *path)
+{
+	const char *old_name = NULL, *new_name = NULL;
+
+	GM_TRY(gm_host_path(root, from, GM_KEEP_LAST, &old_name));
+	GM_TRY(gm_host_path(root, path, GM_KEEP_LAST, &new_name));
+	return rename(old_name, new_name) < 0 ? gm_errno() : flush_parent(root, new_name);
+}
+
+/* Gives the staged file its name if `written` says that all went well, and else removes it. */
+static int commit(const struct gm_root *root, const char *path, int written, struct gm_error *err)
+{
+	const char *staged = gm_staging_path(root->pool, path);
+	int r = written < 0 ? written : rename_durably(root, staged, path);
+
+	if (r < 0)
+		(void)gm_remove(root, staged, NULL);
+	return gm_fail_path(err, r, "write", path);
+}
+
+static int seal(int fd, mode_t mode)
+{
+	/* The umask is 022. FAT, on an EFI partition, has no modes to set. */
+	if ((mode & ~0755U) && fchmod(fd, mode) < 0 && errno != EPERM)
+		return gm_errno();
+	return fsync(fd) < 0 ? gm_errno() : 0;
+}
+
+int gm_write_file(const struct gm_root *root, const char *path, const void *data, size_t size,
+		  mode_t mode, struct gm_error *err)
+{
+	gm_auto(gm_close) int fd = create(root, gm_staging_path(root->pool, path), mode);
+	int r = fd < 0 ? fd : gm_write_all(fd, data, size);
+
+	return commit(root, path, r < 0 ? r : seal(fd, mode), err);
+}
+
+int gm_write_text(const struct gm_root *root, const char *path, const char *text,
+		  struct gm_error *err)
+{
+	return gm_write_file(root, path, text, strlen(text), 0644, err);
+}
+
+int gm_copy_file(const struct gm_root *from_root, const char *from, const struct gm_root *root,
+		 const char *path, mode_t mode, struct gm_error *err)
+{
+	gm_auto(gm_close) int source = gm_open(from_root, from);
+	GM_TRY(gm_fail_path(err, source, "read", from));
+
+	gm_auto(gm_close) int fd = create(root, gm_staging_path(root->pool, path), mode);
+	int r = fd < 0 ? fd : copy_all(source, fd);
+	return commit(root, path, r < 0 ? r : seal(fd, mode), err);
+}
+
+static int make_link(const struct gm_root *root, const char *path, const char *target)
+{
+	const char *host = NULL;
+
+	GM_TRY(gm_host_path(root, path, GM_KEEP_LAST, &host));
+	GM_TRY(gm_remove(root, path, NULL));
+	return symlink(target, host) < 0 ? gm_errno() : 0;
+}
+
+int gm_write_link(const struct gm_root *root, const char *path, const char *target,
+		  struct gm_error *err)
+{
+	return commit(root, path, make_link(root, gm_staging_path(root->pool, path), target), err);
+}
+
+int gm_publish(const struct gm_root *root, const char *from, const char *path, struct gm_error *err)
+{
+	const char *host = NULL;
+	int r = gm_host_path(root, from, GM_KEEP_LAST, &host);
+
+	if (r == 0)
+		r = flush_host_path(host, O_NOFOLLOW, fsync);
+	return gm_fail_path(err, r < 0 ? r : rename_durably(root, from, path), "write", path);
+}
+
+int gm_flush(const struct gm_root *root, const char *path, struct gm_error *err)
+{
+	const char *host = NULL;
+	int r = gm_host_path(root, path, GM_FOLLOW, &host);
+
+	return gm_fail_path(err, r < 0 ? r : flush_host_path(host, 0, syncfs), "flush", path);
+}
+
+int gm_set_owner(const struct gm_root *root, const char *path, uid_t uid, gid_t gid,
+		 struct gm_error *err)
+{
+	const char *host = NULL;
+	int r = gm_host_path(root, path, GM_KEEP_LAST, &host);
+
+	if (r == 0 && lchown(host, uid, gid) < 0)
+		r = gm_errno();
+	return gm_fail_path(err, r, "set the owner of", path);
+}
+
+int gm_make_folders(const struct gm_root *root, const char *path, struct gm_error *err)
+{
+	const char *host = NULL;
+
+	if (gm_is_folder(root, path))
+		return 0;
+	if (gm_equal(path, "/") || !strchr(path, '/'))
+		return gm_fail_path(err, -ENOENT, "make the folder", path);
+	GM_TRY(gm_make_folders(root, gm_dir_name(root->pool, path), err));
+
+	int r = gm_host_path(root, path, GM_KEEP_LAST, &host);
+	if (r == 0)
+		r = mkdir(host, 0755) < 0 ? gm_errno() : flush_parent(root, host);
+	if (r == -EEXIST && gm_is_folder(root, path))
+		return 0;
+	return gm_fail_path(err, r, "make the folder", path);
+}
+
+int gm_remove(const struct gm_root *root, const char *path, struct gm_error *err)
+{
+	const char *host = NULL;
+	struct gm_stat status;
+	int r = gm_lstat(root, path, &status);
+
+	if (r == 0)
+		r = gm_host_path(root, path, GM_KEEP_LAST, &host);
+	if (r == 0 &&
+	    unlinkat(AT_FDCWD, host, status.type == GM_FILE_FOLDER ? AT_REMOVEDIR : 0) < 0)
+		r = gm_errno();
+	return gm_fail_path(err, r == -ENOENT ? 0 : r, "remove", path);
+}
+
+int gm_remove_tree(const struct gm_root *root, const char *path, struct gm_error *err)
+{
+	gm_auto(gm_pool_drop) struct gm_pool *pool = gm_pool_new();
+	const struct gm_root scratch = gm_root_in(root, pool);
+	struct gm_strings names = { 0 };
+	struct gm_stat status;
+
+	if (gm_lstat(&scratch, path, &status) == 0 && status.type == GM_FILE_FOLDER)
+		GM_TRY(gm_fail_path(err, gm_list(&scratch, path, &names), "read", path));
+	gm_each(name, &names)
+		GM_TRY(gm_remove_tree(&scratch, gm_path(pool, path, *name), err));
+	return gm_remove(&scratch, path, err);
+}
+
+static int copy_plainly(const struct gm_root *from_root, const char *from,
+			const struct gm_root *root, const char *path, const struct gm_stat *status)
+{
+	/* Times are kept, since make decides by them. */
+	const struct timespec time = { status->modified_ns / 1000000000,
+				       status->modified_ns % 1000000000 };
+	gm_auto(gm_close) int source = gm_open(from_root, from);
+	GM_TRY(source);
+
+	gm_auto(gm_close) int fd = create(root, path, status->mode & 0100 ? 0755 : 0644);
+	GM_TRY(fd);
+	GM_TRY(copy_all(source, fd));
+	return futimens(fd, (struct timespec[]){ time, time }) < 0 ? gm_errno() : 0;
+}
+
+static int copy_entry(const struct gm_root *from_root, const char *from, const struct gm_root *root,
+		      const char *path, unsigned depth, struct gm_error *err)
+{
+	struct gm_strings names = { 0 };
+	struct gm_stat status;
+	int r = depth == 0 ? gm_stat(from_root, from, &status) : gm_lstat(from_root, from, &status);
+
+	GM_TRY(gm_fail_path(err, depth > TREE_DEPTH_LIMIT ? -ELOOP : r, "copy", from));
+	if (status.type == GM_FILE_LINK)
+		r = make_link(root, path, gm_or(gm_read_link(from_root, from), ""));
+	else if (status.type != GM_FILE_FOLDER)
+		r = copy_plainly(from_root, from, root, path, &status);
+	else if ((r = gm_list(from_root, from, &names)) == 0)
+		GM_TRY(gm_make_folders(root, path, err));
+	GM_TRY(gm_fail_path(err, r, "copy", from));
+	gm_each(name, &names)
+		GM_TRY(copy_entry(from_root, gm_path(root->pool, from, *name), root,
+				  gm_path(root->pool, path, *name), depth + 1, err));
+	return 0;
+}
+
+int gm_copy_tree(const struct gm_root *from_root, const char *from, const struct gm_root *root,
+		 const char *path, struct gm_error *err)
+{
+	gm_auto(gm_pool_drop) struct gm_pool *pool = gm_pool_new();
+	const struct gm_root source = gm_root_in(from_root, pool), target = gm_root_in(root, pool);
+
+	return copy_entry(&source, from, &target, path, 0, err);
+}
+
+int gm_write_attribute(const struct gm_root *root, const char *path, const char *value)
+{
+	const char *host = NULL;
+
+	GM_TRY(gm_host_path(root, path, GM_FOLLOW, &host));
+	gm_auto(gm_close) int fd = open(host, O_WRONLY | O_CLOEXEC);
+	return fd < 0 ? gm_errno() : gm_write_all(fd, value, strlen(value));
+}
