@@ -1,0 +1,116 @@
+#include "gpumod/package_names.h"
+
+#include <ctype.h>
+
+/* What follows the version and ABI: cloud-amd64 of 6.1.0-9-cloud-amd64, aws of 6.8.0-1021-aws. */
+static const char *debian_flavour(const char *release)
+{
+	for (const char *dash = strchr(release, '-'); dash; dash = strchr(dash + 1, '-'))
+		if (isalpha((unsigned char)dash[1]) || gm_starts_with(dash + 1, "686"))
+			return dash + 1;
+	return NULL;
+}
+
+/* Of 5.14.0-503.el9.aarch64+64k, the package is kernel-64k and its version ends before the +. */
+static const char *rpm_kernel_name(struct gm_pool *pool, const char *release)
+{
+	const char *variant = strchr(release, '+');
+
+	if (gm_contains(release, "uek."))
+		return "kernel-uek";
+	return variant ? gm_format(pool, "kernel-%s", variant + 1) : "kernel";
+}
+
+static const char *rpm_kernel_part(struct gm_pool *pool, const char *release, const char *part)
+{
+	return gm_format(pool, "%s-%s-%.*s", rpm_kernel_name(pool, release), part,
+			 (int)strcspn(release, "+"), release);
+}
+
+static bool uses_apt(const struct gm_system *system)
+{
+	return system->family == GM_FAMILY_DEBIAN || system->family == GM_FAMILY_UBUNTU;
+}
+
+static const char *arch_headers(struct gm_pool *pool, const char *release)
+{
+	const char *kind = strrchr(release, '-');
+
+	if (kind && isalpha((unsigned char)kind[1]))
+		return gm_format(pool, "linux%s-headers", kind);
+	return "linux-headers";
+}
+
+const char *gm_headers_package(struct gm_pool *pool, const struct gm_system *system,
+			       const char *release)
+{
+	if (!release)
+		return NULL;
+	if (uses_apt(system) && gm_ends_with(release, "-pve"))
+		return gm_format(pool, "proxmox-headers-%s", release);
+	if (uses_apt(system))
+		return gm_format(pool, "linux-headers-%s", release);
+	if (system->family == GM_FAMILY_FEDORA)
+		return rpm_kernel_part(pool, release, "devel");
+	/* The others keep no package for each release. */
+	return gm_headers_metapackage(pool, system, release);
+}
+
+const char *gm_headers_metapackage(struct gm_pool *pool, const struct gm_system *system,
+				   const char *release)
+{
+	if (!release)
+		return NULL;
+
+	const char *flavour = debian_flavour(release);
+	if (uses_apt(system) && gm_equal(flavour, "pve"))
+		return "proxmox-default-headers";
+	if (uses_apt(system) && flavour)
+		return gm_format(pool, "linux-headers-%s", flavour);
+	if (system->family == GM_FAMILY_FEDORA)
+		return gm_format(pool, "%s-devel", rpm_kernel_name(pool, release));
+	if (system->family == GM_FAMILY_SUSE && flavour)
+		return gm_format(pool, "kernel-%s-devel", flavour);
+	return system->family == GM_FAMILY_ARCH ? arch_headers(pool, release) : NULL;
+}
+
+const char *gm_extra_modules_package(struct gm_pool *pool, const struct gm_system *system,
+				     const char *release)
+{
+	if (release && system->family == GM_FAMILY_UBUNTU)
+		return gm_format(pool, "linux-modules-extra-%s", release);
+	if (release && system->family == GM_FAMILY_FEDORA)
+		return rpm_kernel_part(pool, release,
+				       gm_contains(release, ".amzn") ? "modules-extra" : "modules");
+	return NULL;
+}
+
+/* Debian and Ubuntu have a package for each major version, named like the program. */
+static const char *versioned_compiler(struct gm_pool *pool, const struct gm_headers *headers)
+{
+	const char *program = gm_base_name(gm_or(headers->compiler, "gcc"));
+	const char *name = gm_contains(program, "clang") ? "clang" : "gcc";
+	const char *dash = strrchr(program, '-');
+	uint64_t major = headers->wanted_compiler_major;
+
+	/* A plain `gcc` that is absent comes with the plain package. */
+	if (!(dash && gm_parse_number(dash + 1, 10, &major)) && !headers->compiler_major)
+		return name;
+	return major ? gm_format(pool, "%s-%u", name, (unsigned)major) : name;
+}
+
+struct gm_strings gm_compiler_packages(struct gm_pool *pool, const struct gm_system *system,
+				       const struct gm_kernel *kernel)
+{
+	const struct gm_headers *headers = kernel ? &kernel->headers : &(struct gm_headers){ 0 };
+	struct gm_strings names = { 0 };
+
+	if (system->family == GM_FAMILY_OTHER)
+		return names;
+	if (uses_apt(system))
+		gm_push(pool, &names, versioned_compiler(pool, headers));
+	else
+		gm_push(pool, &names, gm_contains(headers->compiler, "clang") ? "clang" : "gcc");
+	gm_push(pool, &names, "make");
+	return names;
+}
