@@ -9,6 +9,8 @@ from .tree import Tree
 
 SECTOR = 512
 BOOT_CODE_SIZE = 440
+# Programs that ask a block device, for which files/ has scripts that know the answers.
+ANSWERS = {"grub-probe": "usr/sbin", "grub-mkrelpath": "usr/bin"}
 SIGNED_PACKAGES = ("shim-signed", "grub-efi-amd64-signed", "mokutil")
 SIGNED_PROGRAMS = {
     "BOOTX64.EFI": "usr/lib/shim/shimx64.efi.signed",
@@ -20,8 +22,8 @@ SIGNED_PROGRAMS = {
 def write_menu(tree: Tree, boot_uuid: str, root_uuid: str) -> None:
     """Has the tree's own grub-mkconfig write grub.cfg, as it would in the guest."""
     with contextlib.ExitStack() as stack:
-        for program in ("usr/sbin/grub-probe", "usr/bin/grub-mkrelpath"):
-            stack.enter_context(mounted(tree / program, "--bind", cache.FILES / Path(program).name))
+        for program, folder in ANSWERS.items():
+            stack.enter_context(mounted(tree / folder / program, "--bind", cache.FILES / program))
         # The root is named by UUID only if udev's link for it exists.
         (tree / "dev/disk/by-uuid").mkdir(parents=True)
         (tree / "dev/disk/by-uuid" / root_uuid).touch()

@@ -86,7 +86,8 @@ def disk_from(name: str, tree: Path, secure_boot: bool = False) -> Disk:
             _make_guest(copy, secure_boot)
             _write_disk(copy, Disk(folder), secure_boot)
 
-    ingredients = [cache.FILES, Path(__file__), Path(bootloader.__file__)]
+    ingredients = [Path(__file__), Path(bootloader.__file__),
+                   *(cache.FILES / part for part in ("guest", "agent.c", *bootloader.ANSWERS))]
     recipe = (tree, repository(), secure_boot, *map(cache.content_of, ingredients))
     return Disk(cache.artifact(f"{name}-disk", recipe, build))
 

@@ -101,3 +101,15 @@ def unpruned_tree() -> Path:
         tree.install_packages("--reinstall", f"linux-image-{tree.kernel}")
 
     return derived_tree("unpruned", toolchain_tree(), tuning, restore)
+
+
+def dracut_tree(parent: Path) -> Path:
+    """`parent` with dracut in the place of initramfs-tools, and nouveau in its image."""
+    settings = cache.FILES / "dracut"
+
+    def switch(tree: Tree) -> None:
+        tree.install_files(settings)
+        tree.install_packages("--purge", "dracut", "initramfs-tools-")
+        tree.output(["dracut", "--force", f"/boot/initrd.img-{tree.kernel}", tree.kernel])
+
+    return derived_tree("dracut", parent, [cache.content_of(settings)], switch)
