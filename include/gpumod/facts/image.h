@@ -14,11 +14,20 @@ struct gm_image {
 	enum gm_image_state state;
 	const char *path;	 /* where the generator keeps it */
 	const char *loader_path; /* the copy that the boot loader reads, if that is another file */
+	bool required;		 /* a boot entry names it */
+	const char *problem;	 /* why it is broken or unknown, for people */
+	const char *identity;	 /* changes whenever the file does */
 	uint64_t size;
+	bool by_dracut;
 	bool has_nouveau, has_nova;
 	bool stops_nouveau, stops_nova; /* by its own modprobe.d */
 	const char *nvidia_version;	/* of an nvidia.ko in it */
 };
+
+static inline const char *gm_image_booted_path(const struct gm_image *image)
+{
+	return gm_or(image->loader_path, image->path);
+}
 
 enum gm_generator {
 	GM_GENERATOR_NONE,
@@ -32,5 +41,13 @@ struct gm_boot_storage {
 	const char *unsupported; /* names a boot that gpumod cannot handle: UKI, ostree */
 	enum gm_tri mounted;	 /* GM_NO: fstab has /boot and it is not mounted */
 	enum gm_tri has_room;	 /* for one more image */
-	uint64_t free_bytes;
+	const char *folder;	 /* where the room was measured */
+	uint64_t free_bytes, needed_bytes;
 };
+
+struct gm_facts;
+
+/* "nouveau" or "nova_core" if the next boot would load it from `image`, else NULL. */
+const char *gm_image_rival(const struct gm_facts *facts, const struct gm_image *image);
+/* The module that a file holds, with _ for -, or NULL: dm_crypt for kernel/dm-crypt.ko.xz. */
+const char *gm_module_in_file(struct gm_pool *pool, const char *path);
