@@ -19,6 +19,7 @@ struct gm_kbuild_job {
 
 struct gm_kbuild_result {
 	const char *files[GM_MODULE_KINDS]; /* stripped modules, inside the job's folder */
+	const char *why_plain; /* set if the fast build was asked for and the plain one ran */
 };
 
 /* If the compiler fails, this is -ECHILD and the message is its first real error. */

@@ -1,0 +1,57 @@
+/* The parts of the module builder. */
+#pragma once
+
+#include "gpumod/kbuild.h"
+
+/* jobs.c: how many compilers this process's CPUs, memory and cgroups have room for. */
+unsigned gm_job_count(const struct gm_root *host);
+
+/* workspace.c: a patched copy of the source in the job's folder. */
+struct gm_workspace {
+	const char *top;     /* where make runs */
+	const char *modules; /* holds Kbuild, conftest.sh and a folder for each module */
+};
+
+int gm_workspace_make(const struct gm_root *root, const struct gm_kbuild_job *job,
+		      struct gm_workspace *workspace, struct gm_error *err);
+
+/* inventory.c: the work that the modules' Kbuild files name. */
+struct gm_inventory {
+	gm_module_set modules;
+	struct gm_strings sources[GM_MODULE_KINDS]; /* nvidia/nv.c */
+	struct gm_strings probes;		    /* conftest.sh's compile tests */
+};
+
+struct gm_inventory gm_inventory_read(const struct gm_root *root, const char *folder,
+				      gm_module_set wanted);
+/* In the units of a progress bar: all of the work, and what one line of make's output starts. */
+unsigned gm_inventory_work(const struct gm_inventory *inventory);
+unsigned gm_inventory_work_of_line(const struct gm_inventory *inventory, const char *line);
+
+/* first_error.c: of all that make prints, the line that best tells why it failed. */
+enum gm_clue {
+	GM_CLUE_NONE,
+	GM_CLUE_MAKE,	 /* make says which target failed */
+	GM_CLUE_TOOL,	 /* a program was not found, which Kbuild often survives */
+	GM_CLUE_REFUSAL, /* make or one of the driver's sanity checks gives up, with a reason */
+	GM_CLUE_ERROR,	 /* the compiler, the linker or modpost names a fault */
+};
+
+struct gm_first_error {
+	enum gm_clue clue;
+	char line[512];
+};
+
+void gm_first_error_feed(struct gm_first_error *first, const char *line);
+
+/* make.c */
+const char *const *gm_make_arguments(const struct gm_root *root, const struct gm_kbuild_job *job,
+				     const char *kernel_config);
+int gm_make_run(const struct gm_root *root, const struct gm_kbuild_job *job,
+		const char *kernel_config, const struct gm_inventory *inventory,
+		struct gm_error *err);
+
+static inline bool gm_config_enables(struct gm_pool *pool, const char *config, const char *option)
+{
+	return gm_contains(config, gm_format(pool, "\n%s=y\n", option));
+}

@@ -1,0 +1,111 @@
+/* One run of the driver's `make modules`. */
+#include "gpumod/sys/spawn.h"
+#include "internal.h"
+
+struct watch {
+	const struct gm_kbuild_job *job;
+	const struct gm_inventory *inventory;
+	unsigned done, total;
+	struct gm_first_error first_error;
+};
+
+/* Debian keeps what all flavours of a kernel share in a second folder, which its Makefile names. */
+static const char *kernel_source(const struct gm_root *root, const char *headers)
+{
+	const char *link = gm_path(root->pool, headers, "source");
+	const char *included =
+		gm_after(gm_read_value(root, gm_path(root->pool, headers, "Makefile")), "include ");
+
+	if (gm_is_folder(root, link))
+		return link;
+	return gm_starts_with(included, "/") ? gm_dir_name(root->pool, included) : headers;
+}
+
+static void add_kernel(const struct gm_root *root, const struct gm_kbuild_job *job,
+		       struct gm_strings *argv)
+{
+	struct gm_pool *pool = root->pool;
+	const char *usual =
+		gm_real_path(root, gm_format(pool, "/lib/modules/%s/build", job->release));
+
+	gm_push(pool, argv, gm_format(pool, "KERNEL_UNAME=%s", job->release));
+	if (usual && gm_equal(usual, gm_real_path(root, job->headers)))
+		return;
+	gm_push(pool, argv, gm_format(pool, "SYSSRC=%s", kernel_source(root, job->headers)));
+	gm_push(pool, argv, gm_format(pool, "SYSOUT=%s", job->headers));
+}
+
+static const char *exclusions(struct gm_pool *pool, gm_module_set wanted)
+{
+	struct gm_strings stems = { 0 };
+
+	for (enum gm_module_kind kind = 0; kind < GM_MODULE_KINDS; kind++)
+		if (!(wanted & GM_BIT(kind)))
+			gm_push(pool, &stems, gm_module_file_stem(kind));
+	return gm_format(pool, "NV_EXCLUDE_KERNEL_MODULES=%s", gm_join(pool, &stems, " "));
+}
+
+const char *const *gm_make_arguments(const struct gm_root *root, const struct gm_kbuild_job *job,
+				     const char *kernel_config)
+{
+	struct gm_pool *pool = root->pool;
+	const struct gm_root host = { .pool = pool, .dir = "" };
+	const unsigned jobs = job->jobs ? job->jobs : gm_job_count(&host);
+	struct gm_strings argv = { 0 };
+
+	gm_strings_add_list(pool, &argv,
+			    GM_LIST("make", gm_format(pool, "-j%u", jobs), "modules",
+				    exclusions(pool, job->modules)));
+	add_kernel(root, job, &argv);
+	if (job->compiler)
+		gm_push(pool, &argv, gm_format(pool, "CC=%s", job->compiler));
+	if (gm_config_enables(pool, kernel_config, "CONFIG_LD_IS_LLD"))
+		gm_push(pool, &argv, "LD=ld.lld");
+	return gm_strings_list(pool, &argv);
+}
+
+static void watch_line(void *context, const char *line)
+{
+	struct watch *watch = context;
+	const unsigned work = gm_inventory_work_of_line(watch->inventory, line);
+
+	gm_first_error_feed(&watch->first_error, line);
+	/* The total is an estimate, and only the end of the build may reach it. */
+	if (work == 0 || watch->done + work >= watch->total)
+		return;
+	watch->done += work;
+	if (watch->job->on_progress)
+		watch->job->on_progress(watch->done, watch->total);
+}
+
+int gm_make_run(const struct gm_root *root, const struct gm_kbuild_job *job,
+		const char *kernel_config, const struct gm_inventory *inventory,
+		struct gm_error *err)
+{
+	struct gm_pool *pool = root->pool;
+	struct watch watch = { job, inventory, .total = gm_inventory_work(inventory) };
+	const struct gm_program make = {
+		.argv = gm_make_arguments(root, job, kernel_config),
+		.folder = job->folder,
+		.log = job->log,
+		.on_line = watch_line,
+		.context = &watch,
+		.harmless = true,
+	};
+	struct gm_output output = { 0 };
+
+	GM_TRY(gm_spawn(root, &make, &output, err));
+	if (output.status == 0) {
+		if (job->on_progress)
+			job->on_progress(watch.total, watch.total);
+		return 0;
+	}
+
+	const char *fix = gm_format(pool, "read the whole log in %s", job->log);
+	const char *line = watch.first_error.line;
+	if (watch.first_error.clue == GM_CLUE_NONE)
+		return gm_fail(err, -ECHILD, fix, "make ended with status %d", output.status);
+	/* The job's folder will be gone by the time that anyone reads this. */
+	return gm_fail(err, -ECHILD, fix, "%s",
+		       gm_or(gm_after(gm_after(line, job->folder), "/"), line));
+}
