@@ -1,9 +1,178 @@
+/* From the boot loader's menu to the kernel, image and command line of the next boot. */
+#include <ctype.h>
+
+#include "gpumod/boot_menu.h"
 #include "gpumod/probe.h"
+#include "gpumod/version.h"
+
+/* What follows vmlinuz-, Image- or the like: a release, or on Arch a package. */
+static const char *label_of(const char *kernel_file)
+{
+	const char *dash = strchr(gm_base_name(kernel_file), '-');
+
+	return dash ? dash + 1 : NULL;
+}
+
+static const char *as_release(const char *text)
+{
+	return text && isdigit((unsigned char)text[0]) && strchr(text, '.') &&
+			       gm_is_kernel_release(text)
+		       ? text
+		       : NULL;
+}
+
+/* The longest installed release in the path: /efi/MACHINE/RELEASE/linux, ID-RELEASE.efi. */
+static const char *release_in_path(const struct gm_kernels *kernels, const char *path)
+{
+	const char *best = NULL;
+
+	gm_each(kernel, kernels)
+		if (gm_contains(path, kernel->release) &&
+		    strlen(kernel->release) > strlen(gm_or(best, "")))
+			best = kernel->release;
+	return best;
+}
+
+static const char *release_of_package(const struct gm_root *root, const struct gm_kernels *kernels,
+				      const char *package)
+{
+	const char *newest = NULL;
+
+	gm_each(kernel, kernels)
+		for (const char *const *lib = GM_LIST("/usr/lib", "/lib"); package && *lib; lib++) {
+			const char *path = gm_format(root->pool, "%s/modules/%s/pkgbase", *lib,
+						     kernel->release);
+
+			if (gm_equal(gm_read_value(root, path), package))
+				newest = kernel->release;
+		}
+	return newest;
+}
+
+/* A copy under a fixed name is told by its size, if just one kernel has that. */
+static const char *release_of_copy(const struct gm_root *root, const struct gm_kernels *kernels,
+				   const char *path)
+{
+	struct gm_stat copy, original;
+	const char *release = NULL;
+
+	if (gm_stat(root, path, &copy) < 0)
+		return NULL;
+	gm_each(kernel, kernels) {
+		if (!kernel->vmlinuz || gm_stat(root, kernel->vmlinuz, &original) < 0 ||
+		    original.size != copy.size)
+			continue;
+		if (release)
+			return NULL;
+		release = kernel->release;
+	}
+	return release;
+}
+
+static const char *release_of(const struct gm_root *root, const struct gm_facts *facts,
+			      const struct gm_menu_item *item)
+{
+	if (!item->kernel)
+		return NULL;
+
+	const char *file = gm_or(gm_real_path(root, item->kernel), item->kernel);
+	const char *label = label_of(file);
+	const char *release = gm_ends_with(file, ".efi") ? NULL : as_release(label);
+
+	if (!release && gm_kernel_named(facts, item->version))
+		release = item->version;
+	if (!release)
+		release = release_in_path(&facts->kernels, file);
+	if (!release)
+		release = release_of_package(root, &facts->kernels, label);
+	if (!release)
+		release = release_of_copy(root, &facts->kernels, file);
+	return gm_or(release, as_release(item->version));
+}
+
+/* Microcode goes before the main image, and overlays such as tuned's after it. */
+static const char *main_initrd(const struct gm_root *root, const struct gm_strings *initrds)
+{
+	const char *chosen = NULL;
+
+	gm_each(initrd, initrds) {
+		const char *name = gm_base_name(*initrd);
+
+		if (gm_contains(name, "ucode") || gm_contains(name, "microcode"))
+			continue;
+		chosen = *initrd;
+		if (gm_starts_with(name, "init"))
+			break;
+	}
+	return chosen ? gm_or(gm_real_path(root, chosen), chosen) : NULL;
+}
+
+/* Of several items for one kernel the first is the usual one; recovery modes come after it. */
+static void add_entry(const struct gm_root *root, const struct gm_menu_item *item,
+		      const char *release, struct gm_boot_entries *entries)
+{
+	gm_each(entry, entries)
+		if (gm_equal(entry->release, release))
+			return;
+	if (release)
+		gm_push(root->pool, entries,
+			(struct gm_boot_entry){ release, main_initrd(root, &item->initrds),
+						item->command });
+}
+
+static void follow_menu(const struct gm_root *root, const struct gm_menu *menu,
+			struct gm_facts *facts)
+{
+	struct gm_next_boot *boot = &facts->next_boot;
+	const struct gm_menu_item *next = &menu->items.at[menu->next];
+
+	boot->release = release_of(root, facts, next);
+	boot->cmdline = gm_cmdline_parse(root->pool, next->options);
+	add_entry(root, next, boot->release, &boot->entries);
+	gm_each(item, &menu->items) {
+		const char *release = release_of(root, facts, item);
+
+		if (gm_kernel_named(facts, release))
+			add_entry(root, item, release, &boot->entries);
+	}
+}
+
+/* A grub.cfg is often left behind by a move to systemd-boot, so the firmware's word comes first. */
+static int read_menu(const struct gm_root *root, struct gm_menu *menu)
+{
+	if (gm_started_by_systemd_boot(root)) {
+		menu->loader = GM_LOADER_SYSTEMD_BOOT;
+		return gm_systemd_boot_menu(root, menu);
+	}
+
+	const int code = gm_grub_menu(root, menu);
+	if (code != -ENOENT)
+		return code;
+	menu->loader = GM_LOADER_UNKNOWN;
+	return gm_systemd_boot_menu(root, menu);
+}
 
 void gm_probe_next_boot(const struct gm_root *root, const struct gm_probe_scope *scope,
 			struct gm_facts *facts)
 {
-	(void)root;
+	struct gm_next_boot *boot = &facts->next_boot;
+	struct gm_menu menu = { 0 };
+
 	(void)scope;
-	(void)facts;
+	if (facts->system.container)
+		return;
+
+	const int code = read_menu(root, &menu);
+	boot->loader = menu.loader;
+	if (code == 0) {
+		follow_menu(root, &menu, facts);
+		return;
+	}
+	boot->assumed = true;
+	gm_each(kernel, &facts->kernels)
+		if (kernel->vmlinuz)
+			boot->release = kernel->release;
+	/* A menu that we cannot read may well give another command line. */
+	if (code == -ENOENT && boot->release)
+		boot->cmdline = facts->cmdline;
 }

@@ -1,0 +1,54 @@
+/* The menus of boot loaders. */
+#pragma once
+
+#include "gpumod/facts/next_boot.h"
+#include "gpumod/sys/root.h"
+
+#define GM_MENU_FILE_LIMIT GM_MIB
+
+/* Paths are the machine's, not the loader's. */
+struct gm_menu_item {
+	const char *kernel;  /* NULL if it starts something other than Linux */
+	const char *version; /* where the entry states one */
+	struct gm_strings initrds;
+	const char *options; /* NULL if unknown */
+	const char *command;
+};
+GM_VECTOR(gm_menu_items, struct gm_menu_item);
+
+struct gm_menu {
+	enum gm_loader loader;
+	struct gm_menu_items items;
+	size_t next;
+};
+
+/*
+ * Both give -ENOENT where there is no such menu. Any other failure means that there may be one
+ * that cannot be read; `loader` is then set if that much is certain.
+ */
+int gm_grub_menu(const struct gm_root *root, struct gm_menu *menu);
+int gm_systemd_boot_menu(const struct gm_root *root, struct gm_menu *menu);
+
+bool gm_started_by_systemd_boot(const struct gm_root *root);
+
+/* Where the EFI system partition, or its extension, is usually mounted. */
+#define GM_EFI_MOUNTS GM_LIST("/efi", "/boot/efi", "/boot")
+
+/* A file of loader/entries, after the Boot Loader Specification. Absent keys are NULL. */
+struct gm_bls_entry {
+	const char *name; /* the file's, without .conf */
+	const char *title, *version, *machine_id, *sort_key, *kernel, *options;
+	struct gm_strings initrds;
+};
+GM_VECTOR(gm_bls_entries, struct gm_bls_entry);
+
+struct gm_bls_setting {
+	const char *key, *value;
+};
+GM_VECTOR(gm_bls_settings, struct gm_bls_setting);
+
+/* The lines of an entry, or of loader.conf. */
+struct gm_bls_settings gm_bls_settings(struct gm_pool *pool, const char *text);
+struct gm_bls_entry gm_bls_parse(struct gm_pool *pool, const char *name, const char *text);
+/* The entries that name something to start. An absent folder has none. */
+int gm_bls_read(const struct gm_root *root, const char *folder, struct gm_bls_entries *entries);
