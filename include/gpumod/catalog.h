@@ -22,6 +22,12 @@ struct gm_offer {
 };
 GM_VECTOR(gm_offers, struct gm_offer);
 
+struct gm_toolkit_offer {
+	const char *version; /* 12.4 */
+	struct gm_package package;
+};
+GM_VECTOR(gm_toolkit_offers, struct gm_toolkit_offer);
+
 enum gm_catalog_state {
 	GM_CATALOG_UNASKED,
 	GM_CATALOG_NO_MANAGER, /* none that gpumod can drive */

@@ -31,7 +31,10 @@ struct gm_package_changes {
 	struct gm_packages displaced; /* upgraded, downgraded or removed, in their old versions */
 };
 
-/* What gm_packages_apply() would do. */
+/*
+ * What gm_packages_apply() would do. Both refuse to remove a package that `request` does not
+ * cover. Both use scratch files in GM_WORK_DIR.
+ */
 int gm_packages_preview(const struct gm_root *root, const struct gm_facts *facts,
 			const struct gm_package_request *request,
 			struct gm_package_changes *changes, struct gm_error *err);
@@ -60,3 +63,10 @@ struct gm_strings gm_packages_installed(const struct gm_root *root, const struct
 /* The package that a file belongs to, links followed, or NULL. */
 const char *gm_package_owning(const struct gm_root *root, const struct gm_facts *facts,
 			      const char *path);
+/* The installed driver packages that belong to another branch than `version`. */
+struct gm_strings gm_packages_of_other_drivers(const struct gm_root *root,
+					       const struct gm_facts *facts, const char *version);
+
+/* The CUDA toolkits on offer, oldest first. Reads only, and uses no network. */
+int gm_packages_toolkits(const struct gm_root *root, const struct gm_facts *facts,
+			 struct gm_toolkit_offers *toolkits, struct gm_error *err);

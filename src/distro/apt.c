@@ -1,0 +1,236 @@
+/* apt and dpkg, for Debian and Ubuntu: queries and downloads. */
+#include "apt.h"
+
+#include "apt_output.h"
+#include "apt_sources.h"
+#include "gpumod/sys/write.h"
+#include "package_offers.h"
+
+#define ARCHIVES "/var/cache/apt/archives"
+
+static int fail(const struct gm_root *root, const char *program, int status,
+		const struct gm_strings *said, const char *fix, struct gm_error *err)
+{
+	const char *complaint =
+		gm_or(gm_apt_complaint(root->pool, said), said->count ? *gm_last(said) : NULL);
+	const bool locked = gm_starts_with(complaint, "E: Could not get lock");
+
+	if (!complaint)
+		complaint = gm_format(root->pool, "status %d", status);
+	return gm_fail_with(err, locked ? GM_EXIT_LOCKED : GM_EXIT_FAILED, -ECHILD, fix,
+			    "%s failed: %s", program, complaint);
+}
+
+int gm_apt_query(const struct gm_root *root, const char *const *argv, const char **text,
+		 struct gm_error *err)
+{
+	const struct gm_program program = { .argv = argv,
+					    .time_limit_s = GM_PACKAGE_QUERY_LIMIT_S,
+					    .harmless = true };
+	struct gm_output output = { 0 };
+
+	GM_TRY(gm_spawn(root, &program, &output, err));
+	*text = output.text;
+	if (output.status == 0)
+		return 0;
+
+	const struct gm_strings said = gm_split(
+		root->pool, gm_format(root->pool, "%s\n%s", output.text, output.errors), "\n");
+	return fail(root, argv[0], output.status, &said, NULL, err);
+}
+
+int gm_apt_run_logged(const struct gm_root *root, const struct gm_program *program,
+		      struct gm_error *err)
+{
+	struct gm_strings said = { 0 };
+	int status = 0;
+
+	GM_TRY(gm_spawn_logged(root, program, &status, &said, err));
+	return status ? fail(root, program->argv[0], status, &said, "read " GM_PACKAGES_LOG, err)
+		      : 0;
+}
+
+int gm_dpkg_installed(const struct gm_root *root, struct gm_listings *listings,
+		      struct gm_error *err)
+{
+	const char *text = NULL;
+
+	GM_TRY(gm_apt_query(root,
+			    GM_LIST("dpkg-query", "--show", "--showformat", GM_DPKG_LIST_FORMAT),
+			    &text, err));
+	*listings = gm_dpkg_parse_list(root->pool, text);
+	return 0;
+}
+
+/* `text` with `before` and `after` around each of the characters in `special`. */
+static const char *escaped(struct gm_pool *pool, const char *text, const char *special,
+			   const char *before, const char *after)
+{
+	struct gm_buffer result = { 0 };
+
+	for (; *text; text++) {
+		const bool wrap = strchr(special, *text) != NULL;
+
+		gm_append(pool, &result, "%s%c%s", wrap ? before : "", *text, wrap ? after : "");
+	}
+	return gm_buffer_text(&result);
+}
+
+static const char *owner(const struct gm_root *root, const char *path)
+{
+	const char *pattern = escaped(root->pool, path, "*?[\\", "\\", "");
+	/* dpkg knows a file by the name that it was shipped under, which may lack /usr. */
+	const char *unmerged = gm_starts_with(pattern, "/usr/") ? pattern + strlen("/usr") : NULL;
+	const char *text = NULL;
+
+	if (unmerged && !gm_equal(gm_real_path(root, path + strlen("/usr")), path))
+		unmerged = NULL;
+	(void)gm_apt_query(root, GM_LIST("dpkg-query", "--search", "--", pattern, unmerged), &text,
+			   NULL);
+	return gm_dpkg_parse_owner(root->pool, text);
+}
+
+static int list(const struct gm_root *root, const struct gm_strings *patterns,
+		struct gm_listings *listings, struct gm_error *err)
+{
+	struct gm_pool *pool = root->pool;
+	struct gm_strings argv = { 0 }, choices = { 0 };
+	const char *text = NULL;
+
+	/* Each regular expression costs a pass over all names, so there is only one. */
+	gm_strings_add_list(pool, &argv, GM_LIST("apt-cache", GM_APT_READ_ONLY, "policy"));
+	gm_each(pattern, patterns)
+		if (gm_contains(*pattern, ":"))
+			gm_push(pool, &argv, *pattern);
+		else
+			gm_push(pool, &choices,
+				gm_name_with(pool, escaped(pool, *pattern, ".+", "[", "]"),
+					     "[0-9]+"));
+	if (choices.count > 0)
+		gm_push(pool, &argv, gm_format(pool, "^(%s)$", gm_join(pool, &choices, "|")));
+	GM_TRY(gm_apt_query(root, gm_strings_list(pool, &argv), &text, err));
+	*listings = gm_apt_parse_policy(pool, text);
+	return 0;
+}
+
+static int inspect(const struct gm_root *root, const struct gm_strings *names,
+		   struct gm_listings *listings, struct gm_error *err)
+{
+	struct gm_strings argv = { 0 };
+	const char *text = NULL;
+
+	gm_strings_add_list(root->pool, &argv,
+			    GM_LIST("apt-cache", GM_APT_READ_ONLY, "--all-versions", "show"));
+	gm_strings_add_list(root->pool, &argv, gm_strings_list(root->pool, names));
+	GM_TRY(gm_apt_query(root, gm_strings_list(root->pool, &argv), &text, err));
+	gm_apt_apply_records(root->pool, text, listings);
+	return 0;
+}
+
+static int examine_sources(const struct gm_root *root, const struct gm_system *system,
+			   struct gm_catalog *catalog, struct gm_error *err)
+{
+	const char *text = NULL;
+
+	GM_TRY(gm_apt_query(root,
+			    GM_LIST("apt-get", GM_APT_READ_ONLY, "indextargets",
+				    "--no-release-info", "--format", GM_APT_TARGET_FORMAT,
+				    "Identifier: Packages"),
+			    &text, err));
+	gm_apt_judge_sources(root, system, text, catalog);
+	return 0;
+}
+
+static int refresh(const struct gm_root *root, struct gm_error *err)
+{
+	const struct gm_program program = {
+		.argv = GM_LIST("apt-get", "--quiet", "-oAcquire::Retries=3", "update"),
+		.harmless = true,
+	};
+
+	return gm_apt_run_logged(root, &program, err);
+}
+
+const char *gm_apt_word(struct gm_pool *pool, const struct gm_package *package)
+{
+	if (!package->version)
+		return package->name;
+	return gm_format(pool, "%s=%s", package->name, package->version);
+}
+
+/* The cache may be all that still has a version once an update has taken its place. */
+static const char *cached_file(const struct gm_root *root, const struct gm_package *package,
+			       const struct gm_listings *installed)
+{
+	const struct gm_listing *known = gm_listing_find(installed, package->name, NULL);
+
+	if (!known || !gm_equal(known->version, package->version))
+		return NULL;
+
+	const char *colon = strchr(known->version, ':');
+	const char *version =
+		colon ? gm_format(root->pool, "%.*s%%3a%s", (int)(colon - known->version),
+				  known->version, colon + 1)
+		      : known->version;
+	const char *path =
+		gm_format(root->pool, ARCHIVES "/%.*s_%s_%s.deb", (int)strcspn(known->name, ":"),
+			  known->name, version, known->architecture);
+	return gm_is_file(root, path) ? path : NULL;
+}
+
+static int download(const struct gm_root *root, const struct gm_packages *packages,
+		    const char *folder, struct gm_error *err)
+{
+	struct gm_pool *pool = root->pool;
+	struct gm_listings installed = { 0 };
+	struct gm_strings argv = { 0 };
+	bool all_cached = true;
+
+	GM_TRY(gm_dpkg_installed(root, &installed, err));
+	gm_strings_add_list(pool, &argv,
+			    GM_LIST("apt-get", "--quiet", "-oAcquire::Retries=3", "download"));
+	gm_each(package, packages) {
+		const char *cached = cached_file(root, package, &installed);
+
+		if (cached)
+			GM_TRY(gm_copy_file(root, cached, root,
+					    gm_path(pool, folder, gm_base_name(cached)), 0644,
+					    err));
+		else
+			gm_push(pool, &argv, gm_apt_word(pool, package));
+		all_cached &= cached != NULL;
+	}
+
+	const struct gm_program program = { .argv = gm_strings_list(pool, &argv),
+					    .folder = folder,
+					    .harmless = true };
+	return all_cached ? 0 : gm_apt_run_logged(root, &program, err);
+}
+
+static int unpack(const struct gm_root *root, const char *file, const char *folder,
+		  struct gm_error *err)
+{
+	const struct gm_program program = { .argv = GM_LIST("dpkg-deb", "--extract", file, folder),
+					    .harmless = true };
+
+	return gm_run(root, &program, NULL, err);
+}
+
+const struct gm_package_manager gm_apt = {
+	.program = "apt-get",
+	.lock_files = GM_LIST("/var/lib/dpkg/lock-frontend", "/var/lib/dpkg/lock",
+			      "/var/lib/apt/lists/lock", (ARCHIVES "/lock")),
+	.installed = gm_dpkg_installed,
+	.owner = owner,
+	.list = list,
+	.inspect = inspect,
+	.examine_sources = examine_sources,
+	.refresh = refresh,
+	.forecast = gm_apt_forecast,
+	.commit = gm_apt_commit,
+	.interrupted = gm_dpkg_interrupted,
+	.finish = gm_dpkg_finish,
+	.file_suffix = ".deb",
+	.download = download,
+	.unpack = unpack,
+};

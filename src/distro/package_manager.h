@@ -1,0 +1,57 @@
+/* What differs between package managers. packages.c and package_changes.c do the rest. */
+#pragma once
+
+#include "gpumod/paths.h"
+#include "gpumod/sys/spawn.h"
+#include "package_transaction.h"
+
+#define GM_PACKAGES_LOG GM_LOG_DIR "/packages.log"
+#define GM_PACKAGE_QUERY_LIMIT_S 600
+
+struct gm_package_manager {
+	const char *program;
+	const char *const *lock_files;
+
+	int (*installed)(const struct gm_root *root, struct gm_listings *listings,
+			 struct gm_error *err);
+	const char *(*owner)(const struct gm_root *root, const char *path);
+	/* Every version that may be installed of `patterns`, in which # is any number. */
+	int (*list)(const struct gm_root *root, const struct gm_strings *patterns,
+		    struct gm_listings *listings, struct gm_error *err);
+	/* Optional: learns from their dependencies what the listings of `names` really hold. */
+	int (*inspect)(const struct gm_root *root, const struct gm_strings *names,
+		       struct gm_listings *listings, struct gm_error *err);
+	/* Says in `catalog` why drivers are lacking. */
+	int (*examine_sources)(const struct gm_root *root, const struct gm_system *system,
+			       struct gm_catalog *catalog, struct gm_error *err);
+	int (*refresh)(const struct gm_root *root, struct gm_error *err);
+
+	int (*forecast)(const struct gm_root *root, const struct gm_transaction *transaction,
+			struct gm_forecast *forecast, struct gm_error *err);
+	/* Without `may_remove`, it fails sooner than remove a package. */
+	int (*commit)(const struct gm_root *root, const struct gm_transaction *transaction,
+		      bool may_remove, struct gm_error *err);
+	/* Optional, both: for a manager that can be left midway. */
+	bool (*interrupted)(const struct gm_root *root, const struct gm_listings *installed);
+	/* `next`, if given, is about to run, so what it replaces need not be mended. */
+	int (*finish)(const struct gm_root *root, const struct gm_listings *installed,
+		      const struct gm_transaction *next, struct gm_error *err);
+
+	const char *file_suffix;
+	int (*download)(const struct gm_root *root, const struct gm_packages *packages,
+			const char *folder, struct gm_error *err);
+	int (*unpack)(const struct gm_root *root, const char *file, const char *folder,
+		      struct gm_error *err);
+};
+
+extern const struct gm_package_manager gm_apt;
+
+/* NULL where the machine has none that gpumod can drive. */
+const struct gm_package_manager *gm_package_manager_of(const struct gm_root *root,
+						       const struct gm_facts *facts);
+int gm_need_package_manager(const struct gm_root *root, const struct gm_facts *facts,
+			    const struct gm_package_manager **manager, struct gm_error *err);
+
+/* Runs `program` into GM_PACKAGES_LOG. `said` gets the lines of both its streams. */
+int gm_spawn_logged(const struct gm_root *root, const struct gm_program *program, int *status,
+		    struct gm_strings *said, struct gm_error *err);

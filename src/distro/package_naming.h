@@ -1,0 +1,33 @@
+/* How each repository names a driver's packages. Pure. */
+#pragma once
+
+#include "gpumod/driver.h"
+#include "gpumod/facts/system.h"
+
+/* What gpumod never adds, but keeps across a change of branch where the machine has it. */
+enum gm_extra {
+	GM_EXTRA_PERSISTENCE, /* what nvidia-persistenced needs */
+	GM_EXTRA_DESKTOP,
+	GM_EXTRAS,
+};
+
+/* In a name, # stands for the branch. Lists end with NULL. */
+struct gm_naming {
+	enum gm_family family;
+	enum gm_flavour flavour;
+	const char *dkms_name;
+	const char *module[3]; /* the one with dkms.conf first */
+	const char *source;    /* where the first of `module` holds little else */
+	const char *user_space[4];
+	const char *firmware; /* of the branches that have any */
+	const char *helper;   /* needed in any version, and from another component */
+	const char *prebuilt; /* followed by a kernel release */
+	const char *extras[GM_EXTRAS];
+	bool may_be_transitional;
+};
+
+/* Steps through a family's, starting from NULL. Of two ways to a driver, the earlier counts. */
+bool gm_next_naming(enum gm_family family, const struct gm_naming **naming);
+
+#define GM_FABRIC_MANAGER_NAMES \
+	GM_LIST("nvidia-fabricmanager-#", "nvidia-fabricmanager", "nvidia-fabric-manager")

@@ -1,0 +1,30 @@
+/* From the packages that a manager lists to the drivers and toolkits on offer. Pure. */
+#pragma once
+
+#include "gpumod/facts/system.h"
+#include "package_listing.h"
+
+/* The names to ask about, with # for any number. `release` is the running kernel's, or NULL. */
+struct gm_strings gm_driver_name_patterns(struct gm_pool *pool, enum gm_family family,
+					  const char *release);
+#define GM_TOOLKIT_NAME_PATTERNS GM_LIST("cuda-toolkit-#-#", "nvidia-cuda-toolkit")
+/* `pattern` with `number` for each #. */
+const char *gm_name_with(struct gm_pool *pool, const char *pattern, const char *number);
+
+/* The listed packages whose dependencies must be read before their offer is known. */
+struct gm_strings gm_packages_in_doubt(struct gm_pool *pool, enum gm_family family,
+				       const struct gm_listings *listings);
+/* It carries a driver's source for DKMS, under any branch's name. */
+bool gm_is_dkms_package(const char *name);
+/* Only one flavour has it: the source for DKMS, or the files that name its modules. */
+bool gm_is_module_package(const char *name);
+
+struct gm_offer_search {
+	struct gm_offers offers; /* newest first */
+	bool downloadable;	 /* at least one of them is not merely installed */
+	bool incomplete;	 /* some source lacks the packages that go with it */
+};
+
+struct gm_offer_search gm_find_offers(struct gm_pool *pool, enum gm_family family,
+				      const char *release, const struct gm_listings *listings);
+struct gm_toolkit_offers gm_find_toolkits(struct gm_pool *pool, const struct gm_listings *listings);
