@@ -175,7 +175,7 @@ class Guest:
     # Cards
 
     def plug(self, *ids: str) -> list[Card]:
-        """Hot-plugs cards all at once, and waits until udev has dealt with them."""
+        """Hot-plugs cards all at once, and waits until kernel and udev have dealt with them."""
         free = sorted(set(SLOTS) - {card.slot for card in self.cards})
         added = [Card(id, free[index]) for index, id in enumerate(ids)]
         self._running.monitor.execute("stop")
@@ -185,6 +185,8 @@ class Guest:
         self._running.monitor.execute("cont")
         for card in added:
             self.wait_until(["test", "-e", f"/run/udev/data/+pci:{card.address}"])
+        # A loaded driver probes under the kernel's hotplug lock, which this no-op waits for.
+        self.output("echo 1 >/sys/devices/system/memory/memory0/online")
         self.settle()
         return added
 
