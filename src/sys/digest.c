@@ -5,55 +5,97 @@
 
 #include "gpumod/sys/lazy.h"
 
-#define DIGEST_SYMBOLS(X)                                                         \
-	X(EVP_MD_CTX_new)                                                         \
-	X(EVP_MD_CTX_free) X(EVP_sha256) X(EVP_DigestInit_ex) X(EVP_DigestUpdate) \
-		X(EVP_DigestFinal_ex)
+#define DIGEST_SIZE 32
+
+/* clang-format off */
+#define DIGEST_SYMBOLS(X) \
+	X(EVP_MD_CTX_new) X(EVP_MD_CTX_free) X(EVP_sha256) \
+	X(EVP_DigestInit_ex) X(EVP_DigestUpdate) X(EVP_DigestFinal_ex)
+/* clang-format on */
 GM_LAZY_LIBRARY(digest_api, "libcrypto.so.3", DIGEST_SYMBOLS)
 
-/* Of `data`, followed by what `fd` holds unless that is negative. */
-static int digest(struct gm_pool *pool, const void *data, size_t size, int fd, const char **hex,
-		  struct gm_error *err)
-{
-	unsigned char sum[32], chunk[64 * GM_KIB];
-	struct gm_buffer text = { 0 };
+struct gm_hash {
+	struct gm_pool *pool;
 	struct digest_api api;
-	ssize_t got = 0;
+	EVP_MD_CTX *context;
+	bool sound; /* no call has failed so far */
+};
 
-	GM_TRY(digest_api_load(&api, err));
+char *gm_hex(struct gm_pool *pool, const void *data, size_t size)
+{
+	const unsigned char *bytes = data;
+	char *hex = gm_alloc(pool, 2 * size + 1);
 
-	EVP_MD_CTX *context = api.EVP_MD_CTX_new();
-	bool ok = context && api.EVP_DigestInit_ex(context, api.EVP_sha256(), NULL) &&
-		  api.EVP_DigestUpdate(context, data, size);
-	while (ok && fd >= 0 && (got = read(fd, chunk, sizeof(chunk))) > 0)
-		ok = api.EVP_DigestUpdate(context, chunk, (size_t)got);
+	for (size_t i = 0; i < size; i++) {
+		hex[2 * i] = "0123456789abcdef"[bytes[i] >> 4];
+		hex[2 * i + 1] = "0123456789abcdef"[bytes[i] & 0xf];
+	}
+	return hex;
+}
 
-	int r = got < 0 ? gm_errno() : 0;
-	ok = ok && api.EVP_DigestFinal_ex(context, sum, NULL);
-	api.EVP_MD_CTX_free(context);
-	if (r < 0 || !ok)
-		return gm_fail(err, r < 0 ? r : -EIO, NULL, "%s",
-			       r < 0 ? strerror(-r) : "libcrypto cannot compute SHA-256");
-	for (size_t i = 0; i < sizeof(sum); i++)
-		gm_append(pool, &text, "%02x", sum[i]);
-	*hex = text.data;
+bool gm_is_digest(const char *text)
+{
+	return text && strlen(text) == 2 * DIGEST_SIZE && !text[strspn(text, "0123456789abcdef")];
+}
+
+int gm_hash_start(struct gm_pool *pool, struct gm_hash **hash, struct gm_error *err)
+{
+	struct gm_hash *fresh = gm_new(pool, struct gm_hash);
+
+	GM_TRY(digest_api_load(&fresh->api, err));
+	fresh->pool = pool;
+	fresh->context = fresh->api.EVP_MD_CTX_new();
+	fresh->sound = fresh->context &&
+		       fresh->api.EVP_DigestInit_ex(fresh->context, fresh->api.EVP_sha256(), NULL);
+	*hash = fresh;
 	return 0;
+}
+
+void gm_hash_add(struct gm_hash *hash, const void *data, size_t size)
+{
+	hash->sound = hash->sound && hash->api.EVP_DigestUpdate(hash->context, data, size);
+}
+
+int gm_hash_finish(struct gm_hash *hash, const char **hex, struct gm_error *err)
+{
+	unsigned char sum[DIGEST_SIZE];
+
+	if (!hash->sound || !hash->api.EVP_DigestFinal_ex(hash->context, sum, NULL))
+		return gm_fail(err, -EIO, NULL, "libcrypto cannot compute SHA-256");
+	*hex = gm_hex(hash->pool, sum, sizeof(sum));
+	return 0;
+}
+
+void gm_hash_drop(struct gm_hash **hash)
+{
+	if (*hash)
+		(*hash)->api.EVP_MD_CTX_free((*hash)->context);
+	*hash = NULL;
 }
 
 int gm_digest_bytes(struct gm_pool *pool, const void *data, size_t size, const char **hex,
 		    struct gm_error *err)
 {
-	return digest(pool, data, size, -1, hex, err);
+	gm_auto(gm_hash_drop) struct gm_hash *hash = NULL;
+
+	GM_TRY(gm_hash_start(pool, &hash, err));
+	gm_hash_add(hash, data, size);
+	return gm_hash_finish(hash, hex, err);
 }
 
 int gm_digest_file(const struct gm_root *root, const char *path, const char **hex,
 		   struct gm_error *err)
 {
 	gm_auto(gm_close) int fd = gm_open(root, path);
-	struct gm_error cause;
+	gm_auto(gm_hash_drop) struct gm_hash *hash = NULL;
+	char chunk[64 * GM_KIB];
+	ssize_t got;
 
 	GM_TRY(gm_fail_path(err, fd, "read", path));
-
-	int r = digest(root->pool, "", 0, fd, hex, &cause);
-	return r < 0 ? gm_fail(err, r, cause.fix, "cannot hash %s: %s", path, cause.message) : 0;
+	GM_TRY(gm_hash_start(root->pool, &hash, err));
+	while ((got = read(fd, chunk, sizeof(chunk))) > 0)
+		gm_hash_add(hash, chunk, (size_t)got);
+	if (got < 0)
+		return gm_fail_path(err, gm_errno(), "read", path);
+	return gm_hash_finish(hash, hex, err);
 }

@@ -110,15 +110,29 @@ int gm_write_text(const struct gm_root *root, const char *path, const char *text
 	return gm_write_file(root, path, text, strlen(text), 0644, err);
 }
 
-int gm_copy_file(const struct gm_root *from_root, const char *from, const struct gm_root *root,
-		 const char *path, mode_t mode, struct gm_error *err)
+static int copy_file(const struct gm_root *from_root, const char *from, const struct gm_root *root,
+		     const char *path, mode_t mode, struct gm_bytes tail, struct gm_error *err)
 {
 	gm_auto(gm_close) int source = gm_open(from_root, from);
 	GM_TRY(gm_fail_path(err, source, "read", from));
 
 	gm_auto(gm_close) int fd = create(root, gm_staging_path(root->pool, path), mode);
 	int r = fd < 0 ? fd : copy_all(source, fd);
+	if (r == 0)
+		r = gm_write_all(fd, tail.data, tail.size);
 	return commit(root, path, r < 0 ? r : seal(fd, mode), err);
+}
+
+int gm_copy_file(const struct gm_root *from_root, const char *from, const struct gm_root *root,
+		 const char *path, mode_t mode, struct gm_error *err)
+{
+	return copy_file(from_root, from, root, path, mode, (struct gm_bytes){ "", 0 }, err);
+}
+
+int gm_copy_file_and_append(const struct gm_root *root, const char *from, const char *path,
+			    struct gm_bytes tail, struct gm_error *err)
+{
+	return copy_file(root, from, root, path, 0644, tail, err);
 }
 
 static int make_link(const struct gm_root *root, const char *path, const char *target)
@@ -181,6 +195,18 @@ int gm_make_folders(const struct gm_root *root, const char *path, struct gm_erro
 	if (r == -EEXIST && gm_is_folder(root, path))
 		return 0;
 	return gm_fail_path(err, r, "make the folder", path);
+}
+
+int gm_make_private_folder(const struct gm_root *root, const char *path, struct gm_error *err)
+{
+	const char *host = NULL;
+
+	GM_TRY(gm_make_folders(root, path, err));
+
+	int r = gm_host_path(root, path, GM_FOLLOW, &host);
+	if (r == 0 && chmod(host, 0700) < 0)
+		r = gm_errno();
+	return gm_fail_path(err, r, "set the mode of", path);
 }
 
 int gm_remove(const struct gm_root *root, const char *path, struct gm_error *err)

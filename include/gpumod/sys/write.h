@@ -18,6 +18,8 @@ int gm_write_link(const struct gm_root *root, const char *path, const char *targ
 		  struct gm_error *err);
 int gm_copy_file(const struct gm_root *from_root, const char *from, const struct gm_root *root,
 		 const char *path, mode_t mode, struct gm_error *err);
+int gm_copy_file_and_append(const struct gm_root *root, const char *from, const char *path,
+			    struct gm_bytes tail, struct gm_error *err);
 /* Flushes a file or folder that someone else wrote, and renames it. */
 int gm_publish(const struct gm_root *root, const char *from, const char *path,
 	       struct gm_error *err);
@@ -26,6 +28,8 @@ int gm_set_owner(const struct gm_root *root, const char *path, uid_t uid, gid_t 
 
 /* Makes the folder and its parents, with mode 0755. */
 int gm_make_folders(const struct gm_root *root, const char *path, struct gm_error *err);
+/* The same, and closes the last one to other users. */
+int gm_make_private_folder(const struct gm_root *root, const char *path, struct gm_error *err);
 /* Removes a file, a link or an empty folder. What is absent counts as removed. */
 int gm_remove(const struct gm_root *root, const char *path, struct gm_error *err);
 int gm_remove_tree(const struct gm_root *root, const char *path, struct gm_error *err);
