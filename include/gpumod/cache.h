@@ -11,6 +11,7 @@ struct gm_cache_entry {
 	const char *dkms_name, *module_prefix; /* as in its source */
 	gm_module_set modules;		       /* that were asked of the build */
 	const char *files[GM_MODULE_KINDS];    /* unsigned; NULL for those it lacks */
+	struct gm_strings sources; /* paths of the machine's sources that it was built from */
 };
 GM_VECTOR(gm_cache_entries, struct gm_cache_entry);
 
@@ -23,7 +24,10 @@ int gm_cache_lookup(const struct gm_root *root, const struct gm_facts *facts,
 		    const struct gm_kernel *kernel, struct gm_cache_entries *entries,
 		    struct gm_error *err);
 
-/* Checks an entry's content. A damaged one is dropped, or passed over from then on: -EBADMSG. */
+/*
+ * Checks an entry's content. A damaged one is dropped, or passed over from then on: -EBADMSG.
+ * The caller holds the lock.
+ */
 int gm_cache_verify(const struct gm_root *root, const struct gm_cache_entry *entry,
 		    struct gm_error *err);
 
@@ -35,5 +39,6 @@ struct gm_cache_build {
 	const char *const *files; /* GM_MODULE_KINDS of them */
 };
 
+/* The caller holds the lock. Safe to repeat. */
 int gm_cache_store(const struct gm_root *root, const struct gm_cache_build *build,
 		   struct gm_cache_entry *entry, struct gm_error *err);
