@@ -29,6 +29,9 @@ struct gm_menu {
 int gm_grub_menu(const struct gm_root *root, struct gm_menu *menu);
 int gm_systemd_boot_menu(const struct gm_root *root, struct gm_menu *menu);
 
+/* The menu that `script` makes, as the grub.cfg of `folder`. */
+int gm_grub_menu_of(const struct gm_root *root, const char *folder, const char *script,
+		    struct gm_menu *menu);
 bool gm_started_by_systemd_boot(const struct gm_root *root);
 
 /* Where the EFI system partition, or its extension, is usually mounted. */

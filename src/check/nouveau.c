@@ -24,6 +24,9 @@ static void explain_miss(struct gm_checker *checker, struct gm_finding *finding,
 	else if (miss->kind == GM_MISS_HIDDEN)
 		gm_evidence(checker, finding, "%s is hidden by %s, which has the same name",
 			    miss->file, miss->hidden_by);
+	else if (miss->kind == GM_MISS_UTF16)
+		gm_evidence(checker, finding, "%s is saved as UTF-16, which modprobe cannot read",
+			    miss->file);
 	else if (miss->kind == GM_MISS_MISSPELT)
 		gm_evidence(checker, finding,
 			    "%s line %u %s: \"%s\" should be \"blacklist nouveau\"", miss->file,

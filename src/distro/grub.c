@@ -94,22 +94,17 @@ static void start(struct gm_grub *grub, const char *folder)
 	gm_grub_load_environment(grub, NULL, NULL);
 }
 
-static int read_menu(const struct gm_root *root, const char *config, struct gm_menu *menu)
+int gm_grub_menu_of(const struct gm_root *root, const char *folder, const char *script,
+		    struct gm_menu *menu)
 {
-	const bool is_grub2 = gm_contains(config, "/grub2/") || gm_is_folder(root, "/boot/grub2");
+	const bool is_grub2 = !gm_equal(folder, "/boot/grub") && gm_is_folder(root, "/boot/grub2");
 	struct walk walk = { .grub.root = root,
 			     .reboot_program = is_grub2 ? "grub2-reboot" : "grub-reboot",
 			     .menu = menu };
 	struct gm_grub *grub = &walk.grub;
-	struct gm_bytes script = { 0 };
-	const int code = gm_read(root, config, GM_MENU_FILE_LIMIT, &script);
 
-	if (code == -ENOENT || code == -ENOTDIR)
-		return -ENOENT;
-	*menu = (struct gm_menu){ .loader = GM_LOADER_GRUB };
-	GM_TRY(code);
-	start(grub, gm_dir_name(root->pool, config));
-	gm_grub_run(grub, script.data);
+	start(grub, folder);
+	gm_grub_run(grub, script);
 
 	const char *once = gm_grub_get(grub, "next_entry");
 	walk_entries(&walk, "", *once ? once : gm_grub_get(grub, "default"));
@@ -117,6 +112,18 @@ static int read_menu(const struct gm_root *root, const char *config, struct gm_m
 		menu->loader = GM_LOADER_GRUB_BLS;
 	GM_TRY(grub->failure);
 	return menu->items.count > 0 ? 0 : -ENOENT;
+}
+
+static int read_menu(const struct gm_root *root, const char *config, struct gm_menu *menu)
+{
+	struct gm_bytes script = { 0 };
+	const int code = gm_read(root, config, GM_MENU_FILE_LIMIT, &script);
+
+	if (code == -ENOENT || code == -ENOTDIR)
+		return -ENOENT;
+	*menu = (struct gm_menu){ .loader = GM_LOADER_GRUB };
+	GM_TRY(code);
+	return gm_grub_menu_of(root, gm_dir_name(root->pool, config), script.data, menu);
 }
 
 static int first_menu(const struct gm_root *root, const char *const *configs, struct gm_menu *menu)

@@ -42,7 +42,7 @@ static void read_as_kmod(struct gm_pool *pool, const char *word, struct gm_rules
 	if (*dot != '.')
 		return;
 
-	const char *option = dot + 1;
+	char *option = gm_copy(pool, dot + 1);
 	const size_t key_size = strcspn(option, ".=\"" SPACES);
 	if (option[key_size] != '=' && option[key_size] != '\0')
 		return;
@@ -50,12 +50,14 @@ static void read_as_kmod(struct gm_pool *pool, const char *word, struct gm_rules
 		option = gm_format(pool, "%.*s=\"%s", (int)key_size, option, option + key_size + 1);
 
 	const char *module = gm_module_canonical(pool, gm_copy_n(pool, name, (size_t)(dot - name)));
-	if (gm_equal(module, "modprobe") && gm_starts_with(option, "blacklist="))
+	if (gm_equal(module, "modprobe") && gm_starts_with(option, "blacklist=")) {
 		add_blacklist(pool, option + key_size + 1, rules);
-	else if (module)
+	} else if (module) {
+		gm_options_untab(option);
 		gm_push(pool, rules,
 			(struct gm_rule){ GM_DIRECTIVE_OPTIONS, .module = module,
 					  .value = option });
+	}
 }
 
 /* The names in the value of `key`=, which may be quoted alone or together with its key. */

@@ -37,6 +37,12 @@ const char *gm_module_canonical(struct gm_pool *pool, const char *name)
 	return copy && make_canonical(copy) ? copy : NULL;
 }
 
+void gm_options_untab(char *options)
+{
+	while ((options = strchr(options, '\t')))
+		*options = ' ';
+}
+
 struct gm_modprobe_reader gm_modprobe_reader(struct gm_pool *pool, struct gm_bytes content)
 {
 	char *copy = gm_copy_n(pool, content.data, content.size);
@@ -85,8 +91,7 @@ static const char *parse_value(enum gm_directive directive, char *rest)
 		return target && make_canonical(target) ? target : NULL;
 	}
 	if (directive == GM_DIRECTIVE_OPTIONS)
-		for (char *tab = rest; (tab = strchr(tab, '\t'));)
-			*tab = ' ';
+		gm_options_untab(rest);
 	return *rest ? rest : NULL;
 }
 

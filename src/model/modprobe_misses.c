@@ -4,7 +4,11 @@
 #include "gpumod/facts/modprobe.h"
 
 #define BYTE_ORDER_MARK "\xef\xbb\xbf"
-#define MISS_LIMIT 8
+#define NOUVEAU_IN_UTF16 "n\0o\0u\0v\0e\0a\0u" /* of either byte order */
+/* With the bytes of the no-break spaces and curly quotes that come along from a web page. */
+#define STRAY_PUNCTUATION \
+	" \t\r=:,.;\"'"   \
+	"\xc2\xa0\xe2\x80\x98\x99\x9c\x9d"
 #define LINE_LIMIT 200 /* a longer line is not a slip of the pen */
 #define TYPO_LIMIT 2
 
@@ -32,7 +36,7 @@ static bool line_stops_nouveau(struct gm_pool *pool, const char *text)
 
 static bool is_misspelt(struct gm_pool *pool, const char *text)
 {
-	struct gm_strings words = gm_split(pool, text, " \t\r=:,.\"'");
+	struct gm_strings words = gm_split(pool, text, STRAY_PUNCTUATION);
 	bool says_blacklist = false, says_nouveau = false;
 
 	gm_each(word, &words) {
@@ -77,7 +81,10 @@ void gm_modprobe_near_misses(struct gm_pool *pool, const char *file, struct gm_b
 	struct gm_modprobe_reader reader = gm_modprobe_reader(pool, content);
 	struct gm_modprobe_line line;
 
-	while (misses->count < MISS_LIMIT && gm_modprobe_next_line(&reader, &line)) {
+	if (misses->count < GM_NEAR_MISS_LIMIT &&
+	    memmem(content.data, content.size, NOUVEAU_IN_UTF16, sizeof(NOUVEAU_IN_UTF16) - 1))
+		gm_push(pool, misses, (struct gm_near_miss){ .kind = GM_MISS_UTF16, .file = file });
+	while (misses->count < GM_NEAR_MISS_LIMIT && gm_modprobe_next_line(&reader, &line)) {
 		struct gm_near_miss miss = { .file = file, .line = line.first, .text = line.text };
 
 		if (line.text[0] && strlen(line.text) <= LINE_LIMIT &&

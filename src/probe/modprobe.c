@@ -108,7 +108,7 @@ static struct gm_near_misses find_near_misses(const struct gm_root *root,
 	gm_each(file, files) {
 		if (file->in_effect)
 			gm_modprobe_near_misses(root->pool, file->path, file->content, &misses);
-		else if (would_stop_nouveau(root, file->path))
+		else if (misses.count < GM_NEAR_MISS_LIMIT && would_stop_nouveau(root, file->path))
 			gm_push(root->pool, &misses,
 				(struct gm_near_miss){ .kind = file->hidden_by ? GM_MISS_HIDDEN
 									       : GM_MISS_FILE_NAME,

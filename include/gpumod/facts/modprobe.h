@@ -32,6 +32,7 @@ struct gm_cmdline {
 enum gm_miss {
 	GM_MISS_FILE_NAME,
 	GM_MISS_HIDDEN,
+	GM_MISS_UTF16,
 	GM_MISS_BYTE_ORDER_MARK,
 	GM_MISS_CARRIAGE_RETURN,
 	GM_MISS_MISSPELT,
@@ -48,6 +49,7 @@ struct gm_near_miss {
 	const char *hidden_by;
 };
 GM_VECTOR(gm_near_misses, struct gm_near_miss);
+#define GM_NEAR_MISS_LIMIT 4
 
 struct gm_modprobe {
 	bool known; /* false if a file or folder could not be read; `rules` has the others' */
@@ -75,6 +77,8 @@ bool gm_modprobe_next_line(struct gm_modprobe_reader *reader, struct gm_modprobe
 bool gm_modprobe_reads(const char *file_name);
 /* With _ for -, as the kernel and the rules spell it. */
 const char *gm_module_canonical(struct gm_pool *pool, const char *name);
+/* kmod hands the kernel a space for each tab, even between quotes. */
+void gm_options_untab(char *options);
 
 /* Adds the rules of one file. */
 void gm_modprobe_parse(struct gm_pool *pool, const char *file, struct gm_bytes content,
@@ -82,7 +86,7 @@ void gm_modprobe_parse(struct gm_pool *pool, const char *file, struct gm_bytes c
 /* Adds the entries of a modules-load.d file, or of /etc/modules, that name nouveau or nova_core. */
 void gm_modules_load_parse(struct gm_pool *pool, const char *file, const char *text,
 			   struct gm_rules *forced_nouveau);
-/* Adds the near misses among one file's lines, up to a handful in all. */
+/* Adds the near misses among one file's lines, until the limit is reached. */
 void gm_modprobe_near_misses(struct gm_pool *pool, const char *file, struct gm_bytes content,
 			     struct gm_near_misses *misses);
 struct gm_cmdline gm_cmdline_parse(struct gm_pool *pool, const char *text); /* takes NULL */
