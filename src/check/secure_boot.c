@@ -1,6 +1,64 @@
+/* Modules that the kernel will refuse for their signature. */
 #include "gpumod/check.h"
+
+#define FIX_AT_CONSOLE                                                                          \
+	"reboot, and choose Enroll MOK at the console; sudo gpumod setup repeats the password " \
+	"if it queued the key"
+
+static bool is_refused(const struct gm_module *module)
+{
+	return module->path && module->usable &&
+	       (module->signature.present == GM_NO || module->signature.trusted == GM_NO);
+}
+
+/* The first of those that CUDA needs which is not `loaded` and would be refused, or NULL. */
+static const struct gm_module *refused_module(const struct gm_kernel *kernel, gm_module_set loaded)
+{
+	for (enum gm_module_kind kind = 0; kernel && kind < GM_MODULE_KINDS; kind++)
+		if ((GM_MODULES_HEADLESS & ~loaded & GM_BIT(kind)) &&
+		    is_refused(&kernel->modules[kind]))
+			return &kernel->modules[kind];
+	return NULL;
+}
+
+static void raise_refusal(struct gm_checker *checker, const struct gm_kernel *kernel,
+			  const struct gm_module *module, enum gm_when when, const char *why)
+{
+	const struct gm_signature *signature = &module->signature;
+	const char *refuses = when == GM_NOW ? "refuses" : "will refuse";
+	struct gm_finding *finding;
+
+	if (signature->present == GM_NO) {
+		finding = gm_raise(checker, GM_FINDING_MODULE_UNSIGNED, when, GM_FIX_SETUP,
+				   "Kernel %s %s the NVIDIA module, because it is not signed.",
+				   kernel->release, refuses);
+		gm_evidence(checker, finding, "%s has no signature", module->path);
+	} else {
+		finding =
+			gm_raise(checker, GM_FINDING_KEY_NOT_ENROLLED, when,
+				 signature->queued ? FIX_AT_CONSOLE : GM_FIX_SETUP,
+				 "Kernel %s %s the NVIDIA module, because its key is not enrolled.",
+				 kernel->release, refuses);
+		gm_evidence(checker, finding, "%s is signed by %s (%s)%s", module->path,
+			    gm_or(signature->signer, "a nameless key"),
+			    gm_or(signature->key_id, "no id"),
+			    signature->queued ? ", which is queued for enrolment" : "");
+	}
+	gm_evidence(checker, finding, "signatures are enforced by %s", why);
+}
 
 void gm_check_secure_boot(struct gm_checker *checker)
 {
-	(void)checker;
+	const struct gm_facts *facts = checker->facts;
+	const struct gm_secure_boot *state = &facts->secure_boot;
+	const struct gm_kernel *running = gm_running_kernel(facts), *next = gm_next_kernel(facts);
+	const struct gm_module *now =
+		state->enforced == GM_YES ? refused_module(running, facts->loaded.modules) : NULL;
+	const struct gm_module *later =
+		state->enforced_next_boot == GM_YES ? refused_module(next, 0) : NULL;
+
+	if (now)
+		raise_refusal(checker, running, now, GM_NOW, state->why);
+	if (later && later != now)
+		raise_refusal(checker, next, later, GM_NEXT_BOOT, state->why_next_boot);
 }

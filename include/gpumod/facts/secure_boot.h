@@ -4,9 +4,10 @@
 
 struct gm_signature {
 	enum gm_tri present;
-	const char *signer; /* the issuer's common name */
-	const char *key_id; /* as modinfo's sig_key */
-	enum gm_tri trusted;
+	const char *signer;  /* the issuer's common name */
+	const char *key_id;  /* as modinfo's sig_key */
+	enum gm_tri trusted; /* unknown where signatures are not enforced */
+	bool queued;	     /* its key is, for enrolment at the next boot */
 };
 
 struct gm_signing_key {
@@ -16,7 +17,30 @@ struct gm_signing_key {
 };
 
 struct gm_secure_boot {
-	enum gm_tri enforced;	       /* the kernel refuses unsigned modules */
-	const char *why;	       /* Secure Boot, lockdown or sig_enforce */
-	struct gm_signing_key signing; /* the best one: enrolled, if any is */
+	enum gm_tri enforced; /* the kernel refuses unsigned modules */
+	const char *why;      /* Secure Boot, lockdown, sig_enforce or the kernel's config */
+	enum gm_tri enforced_next_boot;
+	const char *why_next_boot;
+	/* The best one: enrolled, if any is. Unless signatures are needed, only the settings' one.
+	 */
+	struct gm_signing_key signing;
 };
+
+static inline bool gm_signatures_needed(const struct gm_secure_boot *secure_boot)
+{
+	return secure_boot->enforced == GM_YES || secure_boot->enforced_next_boot == GM_YES;
+}
+
+GM_VECTOR(gm_blobs, struct gm_bytes);
+
+/* The X.509 certificates in a run of EFI_SIGNATURE_LISTs, up to the first damaged list. */
+struct gm_blobs gm_efi_certificates(struct gm_pool *pool, struct gm_bytes lists);
+
+struct gm_kernel_key {
+	const char *name; /* the subject: "CN", or "O: CN" */
+	const char *id;	  /* the subject key identifier, or else the serial number, in hex */
+};
+GM_VECTOR(gm_kernel_keys, struct gm_kernel_key);
+
+/* The asymmetric keys in the text of /proc/keys, which may be NULL. */
+struct gm_kernel_keys gm_kernel_keys_parse(struct gm_pool *pool, const char *text);

@@ -1,0 +1,231 @@
+/* Which keys the kernel trusts, and which one this machine can sign with. */
+#include <ctype.h>
+
+#include "gpumod/signing.h"
+#include "gpumod/sys/crypto.h"
+#include "secure_boot.h"
+
+struct local_key {
+	struct gm_signing_key paths;
+	struct gm_certificate certificate;
+};
+GM_VECTOR(local_keys, struct local_key);
+
+struct keys {
+	struct gm_kernel_keys kernel;	 /* only root sees any */
+	struct gm_certificates firmware; /* MOK and db */
+	bool firmware_known;
+	struct gm_certificates queued;
+	struct local_keys local;
+};
+
+/* As hex numbers: modinfo writes 0A:1B where the kernel writes 000a1b. */
+static bool same_id(const char *a, const char *b)
+{
+	if (!a || !b)
+		return false;
+	a += strspn(a, "0:");
+	b += strspn(b, "0:");
+	while (*a && tolower((unsigned char)*a) == tolower((unsigned char)*b)) {
+		a += 1 + (a[1] == ':');
+		b += 1 + (b[1] == ':');
+	}
+	return !*a && !*b;
+}
+
+/* A signature names its certificate by issuer and serial number, or by key identifier. */
+static bool made(const struct gm_certificate *certificate, const struct gm_signature *signature)
+{
+	return same_id(signature->key_id, certificate->key_id) ||
+	       (same_id(signature->key_id, certificate->serial) &&
+		(!certificate->issuer || gm_equal(signature->signer, certificate->issuer)));
+}
+
+static bool any_made(const struct gm_certificates *list, const struct gm_signature *signature)
+{
+	gm_each(certificate, list)
+		if (made(certificate, signature))
+			return true;
+	return false;
+}
+
+static bool has_certificate(const struct gm_certificates *list, const struct gm_certificate *wanted)
+{
+	gm_each(certificate, list)
+		if (certificate->der.size == wanted->der.size &&
+		    memcmp(certificate->der.data, wanted->der.data, wanted->der.size) == 0)
+			return true;
+	return false;
+}
+
+static bool describes(const struct gm_kernel_key *key, const struct gm_certificate *certificate)
+{
+	return same_id(key->id, gm_or(certificate->key_id, certificate->serial));
+}
+
+static enum gm_tri is_enrolled(const struct keys *keys, const struct gm_certificate *certificate)
+{
+	gm_each(key, &keys->kernel)
+		if (describes(key, certificate))
+			return GM_YES;
+	if (has_certificate(&keys->firmware, certificate))
+		return GM_YES;
+	return keys->kernel.count > 0 || keys->firmware_known ? GM_NO : GM_UNKNOWN;
+}
+
+/* False if the variable cannot be read. */
+static bool add_certificates(const struct gm_root *root, const char *name, const char *guid,
+			     struct gm_certificates *list)
+{
+	struct gm_bytes value = { 0 };
+
+	if (gm_read_efi_variable(root, name, guid, &value) < 0)
+		return false;
+
+	const struct gm_blobs blobs = gm_efi_certificates(root->pool, value);
+	gm_each(blob, &blobs) {
+		struct gm_certificate certificate;
+
+		if (gm_certificate_parse(root->pool, *blob, &certificate))
+			gm_push(root->pool, list, certificate);
+	}
+	return true;
+}
+
+static void read_firmware_keys(const struct gm_root *root, struct keys *keys)
+{
+	const char *name = "MokListRT";
+
+	add_certificates(root, "db", GM_EFI_SECURITY_GUID, &keys->firmware);
+	/* shim goes on in MokListRT1 and so on where one variable cannot hold them all. */
+	for (unsigned i = 1; add_certificates(root, name, GM_EFI_SHIM_GUID, &keys->firmware); i++)
+		name = gm_format(root->pool, "MokListRT%u", i);
+	keys->firmware_known = keys->firmware.count > 0;
+	add_certificates(root, "MokNew", GM_EFI_SHIM_GUID, &keys->queued);
+}
+
+static void add_local_key(const struct gm_root *root, struct gm_signing_key paths,
+			  struct keys *keys)
+{
+	struct local_key local = { .paths = paths };
+	struct gm_bytes content = { 0 };
+	struct gm_stat status;
+
+	if (!paths.key || gm_stat(root, paths.key, &status) == -ENOENT ||
+	    gm_read(root, paths.certificate, GM_KEY_FILE_LIMIT, &content) < 0 ||
+	    !gm_certificate_parse(root->pool, content, &local.certificate))
+		return;
+	local.paths.enrolled = is_enrolled(keys, &local.certificate);
+	local.paths.queued = has_certificate(&keys->queued, &local.certificate);
+	gm_push(root->pool, &keys->local, local);
+}
+
+static void read_local_keys(const struct gm_root *root, const struct gm_facts *facts,
+			    struct keys *keys)
+{
+	static const char *const usual[][2] = {
+		{ GM_OWN_KEY, GM_OWN_CERTIFICATE },
+		{ "/var/lib/shim-signed/mok/MOK.priv", "/var/lib/shim-signed/mok/MOK.der" },
+		{ "/etc/pki/akmods/private/private_key.priv",
+		  "/etc/pki/akmods/certs/public_key.der" },
+		{ "/var/lib/dkms/mok.key", "/var/lib/dkms/mok.pub" },
+	};
+
+	add_local_key(root, facts->secure_boot.signing, keys);
+	for (size_t i = 0; i < GM_COUNT(usual); i++)
+		add_local_key(
+			root,
+			(struct gm_signing_key){ .key = usual[i][0], .certificate = usual[i][1] },
+			keys);
+}
+
+/*
+ * /proc/keys shows no serial number, so only the name is left to go by. Every key of DKMS has the
+ * same one: a key whose certificate is at hand, and is not the signer's, does not count.
+ */
+static bool kernel_may_have(const struct keys *keys, const struct gm_signature *signature)
+{
+	gm_each(key, &keys->kernel) {
+		bool is_another = false;
+
+		gm_each(certificate, &keys->firmware)
+			is_another |= describes(key, certificate);
+		gm_each(local, &keys->local)
+			is_another |= describes(key, &local->certificate);
+		if (same_id(key->id, signature->key_id) ||
+		    (!is_another && signature->signer &&
+		     gm_ends_with(key->name, signature->signer)))
+			return true;
+	}
+	return false;
+}
+
+static enum gm_tri is_trusted(const struct keys *keys, const struct gm_module *module, bool running)
+{
+	const struct gm_signature *signature = &module->signature;
+
+	if (signature->present != GM_YES)
+		return signature->present;
+	if (module->owner == GM_OWNER_PACKAGE || any_made(&keys->firmware, signature))
+		return GM_YES;
+	gm_each(local, &keys->local)
+		if (made(&local->certificate, signature))
+			return local->paths.enrolled;
+	if (kernel_may_have(keys, signature))
+		return GM_YES;
+	if (!signature->key_id)
+		return GM_UNKNOWN;
+
+	/* A kernel's built-in keys show only while it runs. No module built here has one of those.
+	 */
+	const bool built_here = module->owner == GM_OWNER_DKMS || module->owner == GM_OWNER_GPUMOD;
+	if (keys->kernel.count > 0 ? running || built_here : keys->firmware_known && built_here)
+		return GM_NO;
+	return GM_UNKNOWN;
+}
+
+static unsigned merit_of(const struct local_key *local, const struct gm_facts *facts)
+{
+	const struct gm_module *installed = gm_installed_module(facts);
+
+	if (local->paths.enrolled == GM_YES)
+		return 4;
+	if (gm_equal(local->paths.key, facts->settings.signing_key))
+		return 3;
+	if (local->paths.queued)
+		return 2;
+	return installed && made(&local->certificate, &installed->signature) ? 1 : 0;
+}
+
+static void choose_signing_key(const struct keys *keys, struct gm_facts *facts)
+{
+	struct gm_signing_key *chosen = &facts->secure_boot.signing;
+	const struct local_key *best = NULL;
+
+	gm_each(local, &keys->local)
+		if (!best || merit_of(local, facts) > merit_of(best, facts))
+			best = local;
+	/* A key in the settings that cannot be read stays, so that signing says what is wrong. */
+	if (best && (!chosen->key || gm_equal(keys->local.at[0].paths.key, chosen->key)))
+		*chosen = best->paths;
+}
+
+void gm_probe_keys(const struct gm_root *root, struct gm_facts *facts)
+{
+	struct keys keys = { .kernel = gm_kernel_keys_parse(root->pool,
+							    gm_read_text(root, "/proc/keys")) };
+
+	read_firmware_keys(root, &keys);
+	read_local_keys(root, facts, &keys);
+	choose_signing_key(&keys, facts);
+	gm_each(kernel, &facts->kernels) {
+		const bool running = gm_equal(kernel->release, facts->running_release);
+
+		for (enum gm_module_kind kind = 0; kind < GM_MODULE_KINDS; kind++) {
+			struct gm_module *module = &kernel->modules[kind];
+
+			module->signature.trusted = is_trusted(&keys, module, running);
+			module->signature.queued = any_made(&keys.queued, &module->signature);
+		}
+	}
+}
