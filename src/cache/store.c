@@ -163,11 +163,6 @@ static int pass_over(const struct gm_root *root, const char *folder, struct gm_e
 	return gm_write_text(root, note, gm_format(root->pool, "%s\n", folder), err);
 }
 
-int gm_store_forget_damage(const struct gm_root *root, struct gm_error *err)
-{
-	return gm_remove_tree(root, DAMAGE_NOTES_DIR, err);
-}
-
 int gm_cache_verify(const struct gm_root *root, const struct gm_cache_entry *entry,
 		    struct gm_error *err)
 {

@@ -44,5 +44,3 @@ int gm_store_stage(const struct gm_root *root, const char *name, const char **st
 int gm_store_publish(const struct gm_root *root, const char *staged,
 		     const struct gm_manifest *manifest, struct gm_error *err);
 int gm_store_drop(const struct gm_root *root, const char *folder, struct gm_error *err);
-/* Lets entries that were passed over be tried again. */
-int gm_store_forget_damage(const struct gm_root *root, struct gm_error *err);

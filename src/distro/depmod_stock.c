@@ -1,27 +1,12 @@
 /* Shows that the indexes in place are right about the stock modules. */
 #include "depmod_merge.h"
+#include "gpumod/facts/image.h"
 #include "gpumod/sys/module_imports.h"
 #include "gpumod/sys/walk.h"
 
 static bool is_stock_path(const char *path)
 {
 	return gm_starts_with(path, GM_STOCK_FOLDER "/");
-}
-
-static bool is_module_path(const char *path)
-{
-	return gm_ends_with(path, ".ko") || gm_ends_with(path, ".ko.gz") ||
-	       gm_ends_with(path, ".ko.xz") || gm_ends_with(path, ".ko.zst");
-}
-
-static const char *module_name_of(struct gm_pool *pool, const char *path)
-{
-	const char *file = gm_base_name(path);
-	char *name = gm_copy_n(pool, file, strcspn(file, "."));
-
-	for (char *dash = name; (dash = strchr(dash, '-'));)
-		*dash = '_';
-	return name;
 }
 
 int gm_index_read(const struct gm_root *root, const char *folder, const char *name,
@@ -62,7 +47,7 @@ static int note_needs(const struct gm_root *root, const char *path, struct gm_st
 {
 	struct gm_strings imports = { 0 };
 
-	if (gm_is_stock(stock, module_name_of(root->pool, path)))
+	if (gm_is_stock(stock, gm_module_in_file(root->pool, path)))
 		return gm_cannot_merge(err, path, "has the name of a stock module");
 	if (gm_module_imports(root, path, &imports, NULL) < 0)
 		return gm_cannot_merge(err, path, "has no symbols that can be read");
@@ -86,7 +71,7 @@ static int note_stock_file(struct gm_pool *pool, const struct gm_walked_file *fi
 			   struct gm_stock *stock, struct gm_error *err)
 {
 	const struct gm_index_record *record =
-		gm_index_find(&stock->modules, module_name_of(pool, file->name));
+		gm_index_find(&stock->modules, gm_module_in_file(pool, file->name));
 
 	if (!record || !gm_starts_with(gm_after(record->value, file->name), ":"))
 		return gm_cannot_merge(err, file->name, "is not in the index");
@@ -106,7 +91,7 @@ int gm_stock_survey(const struct gm_root *root, const char *tree, struct gm_stoc
 	if (gm_walk(root, tree, GM_LIST("build", "source"), &files, NULL) < 0)
 		return gm_cannot_merge(err, tree, "cannot be read");
 	gm_each(file, &files) {
-		if (!is_module_path(file->name))
+		if (!gm_module_in_file(root->pool, file->name))
 			continue;
 		if (is_stock_path(file->name)) {
 			GM_TRY(note_stock_file(root->pool, file, stock, err));

@@ -9,7 +9,7 @@
 
 /* clang-format off */
 #define DIGEST_SYMBOLS(X) \
-	X(EVP_MD_CTX_new) X(EVP_MD_CTX_free) X(EVP_sha256) \
+	X(EVP_MD_CTX_new) X(EVP_MD_CTX_free) X(EVP_MD_CTX_copy_ex) X(EVP_sha256) \
 	X(EVP_DigestInit_ex) X(EVP_DigestUpdate) X(EVP_DigestFinal_ex)
 /* clang-format on */
 GM_LAZY_LIBRARY(digest_api, "libcrypto.so.3", DIGEST_SYMBOLS)
@@ -64,6 +64,16 @@ int gm_hash_finish(struct gm_hash *hash, const char **hex, struct gm_error *err)
 		return gm_fail(err, -EIO, NULL, "libcrypto cannot compute SHA-256");
 	*hex = gm_hex(hash->pool, sum, sizeof(sum));
 	return 0;
+}
+
+int gm_hash_so_far(const struct gm_hash *hash, const char **hex, struct gm_error *err)
+{
+	gm_auto(gm_hash_drop) struct gm_hash *copy = NULL;
+
+	GM_TRY(gm_hash_start(hash->pool, &copy, err));
+	copy->sound = copy->sound && hash->sound &&
+		      hash->api.EVP_MD_CTX_copy_ex(copy->context, hash->context);
+	return gm_hash_finish(copy, hex, err);
 }
 
 void gm_hash_drop(struct gm_hash **hash)
