@@ -48,12 +48,12 @@ static const char *scan(struct gm_pool *pool, struct gm_reader *reader, uint64_t
 	while (size > 0) {
 		const char *data = NULL;
 		const ssize_t got = gm_reader_peek(reader, &data);
-		size_t part = sizeof(window) - ENTRY_SIZE;
 
 		if (got <= 0)
 			return NULL;
-		part = (size_t)got < part ? (size_t)got : part;
-		part = size < part ? (size_t)size : part;
+
+		const size_t part =
+			gm_smaller(gm_smaller((size_t)got, size), sizeof(window) - ENTRY_SIZE);
 		if (gm_reader_read(reader, window + ENTRY_SIZE, part) < 0)
 			return NULL;
 

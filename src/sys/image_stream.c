@@ -6,18 +6,15 @@
 
 #include "gpumod/sys/lazy.h"
 
-#define ARCHIVE_SYMBOLS(X)                                                                       \
-	X(archive_read_new)                                                                      \
-	X(archive_read_free) X(archive_read_open) X(archive_read_next_header)                    \
-		X(archive_read_data_block) X(archive_read_support_format_raw)                    \
-			X(archive_read_support_filter_gzip) X(archive_read_support_filter_bzip2) \
-				X(archive_read_support_filter_lzma)                              \
-					X(archive_read_support_filter_xz)                        \
-						X(archive_read_support_filter_lz4)               \
-							X(archive_read_support_filter_zstd)      \
-								X(archive_filter_count)          \
-									X(archive_filter_bytes)  \
-										X(archive_errno)
+#define ARCHIVE_SYMBOLS(X)                                                                     \
+	X(archive_read_new)                                                                    \
+	X(archive_read_free)                                                                   \
+	X(archive_read_open) X(archive_read_next_header) X(archive_read_data_block)            \
+		X(archive_read_support_format_raw) X(archive_read_support_filter_gzip) X(      \
+			archive_read_support_filter_bzip2) X(archive_read_support_filter_lzma) \
+			X(archive_read_support_filter_xz) X(archive_read_support_filter_lz4)   \
+				X(archive_read_support_filter_zstd) X(archive_filter_count)    \
+					X(archive_filter_bytes) X(archive_errno)
 GM_LAZY_LIBRARY(archive_api, "libarchive.so.13", ARCHIVE_SYMBOLS)
 
 #define ZLIB_SYMBOLS(X) X(crc32)
@@ -46,11 +43,6 @@ struct gm_reader {
 	struct zlib_api zlib;
 	uLong crc;
 };
-
-static uint64_t smaller(uint64_t a, uint64_t b)
-{
-	return a < b ? a : b;
-}
 
 void gm_reader_drop(struct gm_reader **reader)
 {
@@ -100,7 +92,7 @@ static la_ssize_t feed_library(struct archive *archive, void *context, const voi
 		reader->source_error = (int)got;
 		return ARCHIVE_FATAL;
 	}
-	got = (ssize_t)smaller((uint64_t)got, reader->source_left);
+	got = (ssize_t)gm_smaller((uint64_t)got, reader->source_left);
 	if (got > 0)
 		take(reader->source, (size_t)got);
 	reader->source_left -= (uint64_t)got;
@@ -177,7 +169,7 @@ int gm_reader_read_at(const struct gm_reader *file, uint64_t position, void *dat
 
 static int fill_from_file(struct gm_reader *file)
 {
-	const size_t size = smaller(CHUNK_SIZE, gm_reader_room(file));
+	const size_t size = gm_smaller(CHUNK_SIZE, gm_reader_room(file));
 
 	GM_TRY(gm_reader_read_at(file, file->position, file->chunk, size));
 	file->next = file->chunk;
@@ -230,7 +222,7 @@ static int pass(struct gm_reader *reader, char *into, uint64_t size)
 		if (got <= 0)
 			return got < 0 ? (int)got : -ENODATA;
 
-		const size_t part = smaller((uint64_t)got, size - done);
+		const size_t part = gm_smaller((uint64_t)got, size - done);
 		if (into)
 			memcpy(into + done, data, part);
 		take(reader, part);

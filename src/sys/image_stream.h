@@ -42,6 +42,11 @@ int gm_reader_finish(struct gm_reader *unpacked);
 /* The compression of the data at the file's position, and how far it reaches at most. */
 int gm_find_frame(const struct gm_reader *file, enum gm_compression *compression, uint64_t *size);
 
+static inline uint64_t gm_smaller(uint64_t a, uint64_t b)
+{
+	return a < b ? a : b;
+}
+
 static inline uint32_t gm_little_endian(const uint8_t *bytes, size_t count)
 {
 	uint32_t number = 0;

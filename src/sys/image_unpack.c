@@ -32,12 +32,13 @@ struct hard_link {
 	uint32_t inode;
 	struct gm_tree_entry *entry;
 };
+GM_VECTOR(hard_links, struct hard_link);
 
 struct unpacker {
 	struct gm_tree *tree;
 	unsigned archives, entries, nvidia_modules;
-	uint64_t room;					    /* for unpacked bytes */
-	GM_VECTOR(hard_links, struct hard_link) hard_links; /* of the current archive */
+	uint64_t room;		      /* for unpacked bytes */
+	struct hard_links hard_links; /* of the current archive */
 };
 
 static int skip_padding(struct gm_reader *reader)
