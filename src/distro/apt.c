@@ -8,50 +8,18 @@
 
 #define ARCHIVES "/var/cache/apt/archives"
 
-static int fail(const struct gm_root *root, const char *program, int status,
-		const struct gm_strings *said, const char *fix, struct gm_error *err)
-{
-	const char *complaint =
-		gm_or(gm_apt_complaint(root->pool, said), said->count ? *gm_last(said) : NULL);
-	const bool locked = gm_starts_with(complaint, "E: Could not get lock");
-
-	if (!complaint)
-		complaint = gm_format(root->pool, "status %d", status);
-	return gm_fail_with(err, locked ? GM_EXIT_LOCKED : GM_EXIT_FAILED, -ECHILD, fix,
-			    "%s failed: %s", program, complaint);
-}
-
 int gm_apt_query(const struct gm_root *root, const char *const *argv, const char **text,
 		 struct gm_error *err)
 {
-	const struct gm_program program = { .argv = argv,
-					    .time_limit_s = GM_PACKAGE_QUERY_LIMIT_S,
-					    .harmless = true };
 	struct gm_output output = { 0 };
+	const int r = gm_packages_ask(root, argv, gm_apt_complaint, &output, err);
 
-	GM_TRY(gm_spawn(root, &program, &output, err));
 	*text = output.text;
-	if (output.status == 0)
-		return 0;
-
-	const struct gm_strings said = gm_split(
-		root->pool, gm_format(root->pool, "%s\n%s", output.text, output.errors), "\n");
-	return fail(root, argv[0], output.status, &said, NULL, err);
+	return r;
 }
 
-int gm_apt_run_logged(const struct gm_root *root, const struct gm_program *program,
-		      struct gm_error *err)
-{
-	struct gm_strings said = { 0 };
-	int status = 0;
-
-	GM_TRY(gm_spawn_logged(root, program, &status, &said, err));
-	return status ? fail(root, program->argv[0], status, &said, "read " GM_PACKAGES_LOG, err)
-		      : 0;
-}
-
-int gm_dpkg_installed(const struct gm_root *root, struct gm_listings *listings,
-		      struct gm_error *err)
+static int list_installed(const struct gm_root *root, struct gm_listings *listings,
+			  struct gm_error *err)
 {
 	const char *text = NULL;
 
@@ -148,7 +116,7 @@ static int refresh(const struct gm_root *root, struct gm_error *err)
 		.harmless = true,
 	};
 
-	return gm_apt_run_logged(root, &program, err);
+	return gm_packages_run(root, &program, gm_apt_complaint, err);
 }
 
 const char *gm_apt_word(struct gm_pool *pool, const struct gm_package *package)
@@ -186,7 +154,7 @@ static int download(const struct gm_root *root, const struct gm_packages *packag
 	struct gm_strings argv = { 0 };
 	bool all_cached = true;
 
-	GM_TRY(gm_dpkg_installed(root, &installed, err));
+	GM_TRY(list_installed(root, &installed, err));
 	gm_strings_add_list(pool, &argv,
 			    GM_LIST("apt-get", "--quiet", "-oAcquire::Retries=3", "download"));
 	gm_each(package, packages) {
@@ -204,7 +172,7 @@ static int download(const struct gm_root *root, const struct gm_packages *packag
 	const struct gm_program program = { .argv = gm_strings_list(pool, &argv),
 					    .folder = folder,
 					    .harmless = true };
-	return all_cached ? 0 : gm_apt_run_logged(root, &program, err);
+	return all_cached ? 0 : gm_packages_run(root, &program, gm_apt_complaint, err);
 }
 
 static int unpack(const struct gm_root *root, const char *file, const char *folder,
@@ -220,7 +188,7 @@ const struct gm_package_manager gm_apt = {
 	.program = "apt-get",
 	.lock_files = GM_LIST("/var/lib/dpkg/lock-frontend", "/var/lib/dpkg/lock",
 			      "/var/lib/apt/lists/lock", (ARCHIVES "/lock")),
-	.installed = gm_dpkg_installed,
+	.installed = list_installed,
 	.owner = owner,
 	.list = list,
 	.inspect = inspect,

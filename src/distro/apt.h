@@ -7,14 +7,9 @@
 #define GM_APT_READ_ONLY \
 	"-oDir::Cache::pkgcache=", "-oDir::Cache::srcpkgcache=", "-oDir::Log::Planner="
 
-/* Both quote apt's or dpkg's own error, as -ECHILD. */
 int gm_apt_query(const struct gm_root *root, const char *const *argv, const char **text,
 		 struct gm_error *err);
-int gm_apt_run_logged(const struct gm_root *root, const struct gm_program *program,
-		      struct gm_error *err);
-
-int gm_dpkg_installed(const struct gm_root *root, struct gm_listings *listings,
-		      struct gm_error *err);
+/* As apt's command line names it. */
 const char *gm_apt_word(struct gm_pool *pool, const struct gm_package *package);
 
 int gm_apt_forecast(const struct gm_root *root, const struct gm_transaction *transaction,

@@ -5,7 +5,6 @@
 #include "apt.h"
 #include "apt_output.h"
 #include "gpumod/sys/write.h"
-#include "gpumod/version.h"
 
 #define SCRATCH GM_WORK_DIR "/apt"
 #define PREFERENCES SCRATCH "/preferences"
@@ -75,11 +74,15 @@ static int prepare(const struct gm_root *root, const struct gm_transaction *tran
 		GM_TRY(pin_version(root, transaction->driver_version, err));
 		gm_push(pool, &argv, "-oDir::Etc::Preferences=" PREFERENCES);
 	}
-	/* Given a repository, apt would fetch from it even what it was handed as a file. */
+	/*
+	 * Given a repository, apt would fetch from it even what it was handed as a file. And it
+	 * takes on unmet dependencies only if some package is named, so one is that is always
+	 * there.
+	 */
 	if (transaction->files.count > 0)
 		gm_strings_add_list(pool, &argv,
 				    GM_LIST(GM_APT_READ_ONLY, "-oDir::Etc::SourceList=/dev/null",
-					    "-oDir::Etc::SourceParts=/dev/null"));
+					    "-oDir::Etc::SourceParts=/dev/null", "dpkg"));
 	gm_each(file, &transaction->files)
 		gm_push(pool, &argv, *file);
 	gm_each(package, &transaction->install)
@@ -110,7 +113,7 @@ static int run_apt(const struct gm_root *root, const struct gm_transaction *tran
 	struct gm_program program = { .env = GM_LIST(UNATTENDED) };
 
 	GM_TRY(prepare(root, transaction, options, &program.argv, err));
-	return gm_apt_run_logged(root, &program, err);
+	return gm_packages_run(root, &program, gm_apt_complaint, err);
 }
 
 int gm_apt_commit(const struct gm_root *root, const struct gm_transaction *transaction,
@@ -143,16 +146,7 @@ static int run_dpkg(const struct gm_root *root, const char *const *arguments, st
 		.argv = gm_strings_list(root->pool, &argv),
 		.env = GM_LIST(UNATTENDED, ("PATH=" HELD_BACK_PATH)),
 	};
-	return gm_apt_run_logged(root, &program, err);
-}
-
-/* Someone else's interrupted run keeps its initramfs update and its services. */
-static bool was_changing_driver(const struct gm_root *root, const struct gm_listings *installed)
-{
-	gm_each(package, installed)
-		if (package->state != GM_PACKAGE_INSTALLED && gm_is_driver_package(package))
-			return true;
-	return gm_is_folder(root, STAND_INS);
+	return gm_packages_run(root, &program, gm_apt_complaint, err);
 }
 
 static bool is_replaced_by(struct gm_pool *pool, const struct gm_transaction *next,
@@ -166,10 +160,7 @@ static bool is_replaced_by(struct gm_pool *pool, const struct gm_transaction *ne
 	return gm_strings_have(&next->remove, name);
 }
 
-/*
- * apt does nothing while a half-installed package cannot be downloaded, or while dependencies are
- * unmet that its command does not mend. So the unfinished packages that `next` covers go first.
- */
+/* apt does nothing while a half-installed package cannot be downloaded, so those go first. */
 static int clear_the_way(const struct gm_root *root, const struct gm_listings *installed,
 			 const struct gm_transaction *next, struct gm_error *err)
 {
@@ -192,35 +183,22 @@ static int clear_the_way(const struct gm_root *root, const struct gm_listings *i
 	return 0;
 }
 
-/* The version that the interrupted run was taking the driver to. */
-static const char *unfinished_driver(const struct gm_listings *installed)
-{
-	gm_each(package, installed)
-		if (package->state == GM_PACKAGE_UNCONFIGURED && gm_package_branch(package) &&
-		    gm_package_branch(package) == gm_version_field(package->upstream, 0))
-			return package->upstream;
-	return NULL;
-}
-
 int gm_dpkg_finish(const struct gm_root *root, const struct gm_listings *installed,
 		   const struct gm_transaction *next, struct gm_error *err)
 {
 	gm_auto(remove_scratch) const struct gm_root *scratch_in = root;
-	struct gm_transaction repair = {
-		.hold_back = next || was_changing_driver(root, installed),
-		.driver_version = unfinished_driver(installed),
-		.reinstall = true,
-	};
+	struct gm_transaction repair = gm_transaction_to_repair(root->pool, installed);
+	bool damaged = false;
 
+	/* An interrupted run that had nothing to do with the driver keeps its initramfs update. */
+	repair.hold_back |= next || gm_is_folder(root, STAND_INS);
 	if (repair.hold_back)
 		GM_TRY(place_stand_ins(scratch_in, err));
 	if (next)
 		return clear_the_way(root, installed, next, err);
 	gm_each(package, installed)
-		if (package->state == GM_PACKAGE_HALF_INSTALLED)
-			gm_push(root->pool, &repair.install, { .name = package->name });
-	if (run_dpkg(root, GM_LIST("--configure", "--pending"), NULL) == 0 &&
-	    repair.install.count == 0)
+		damaged |= package->state == GM_PACKAGE_HALF_INSTALLED;
+	if (run_dpkg(root, GM_LIST("--configure", "--pending"), NULL) == 0 && !damaged)
 		return 0;
 	return run_apt(root, &repair, GM_LIST("--fix-broken", "--no-remove"), err);
 }

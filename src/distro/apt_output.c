@@ -12,6 +12,8 @@ static enum gm_package_state dpkg_state(const char *status)
 		return GM_PACKAGE_ABSENT;
 	if (gm_equal(status, "half-installed"))
 		return GM_PACKAGE_HALF_INSTALLED;
+	if (gm_starts_with(status, "triggers-"))
+		return GM_PACKAGE_TRIGGERED;
 	return gm_equal(status, "installed") ? GM_PACKAGE_INSTALLED : GM_PACKAGE_UNCONFIGURED;
 }
 

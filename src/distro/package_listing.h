@@ -3,11 +3,13 @@
 
 #include "gpumod/catalog.h"
 
+/* In the order of an installation. */
 enum gm_package_state {
 	GM_PACKAGE_ABSENT,
-	GM_PACKAGE_INSTALLED,
-	GM_PACKAGE_UNCONFIGURED, /* its files are in place, and its scripts have yet to run */
 	GM_PACKAGE_HALF_INSTALLED,
+	GM_PACKAGE_UNCONFIGURED, /* its files are in place, and its scripts have yet to run */
+	GM_PACKAGE_TRIGGERED,	 /* it has yet to react to the change of another */
+	GM_PACKAGE_INSTALLED,
 };
 
 /* One version of one package. */

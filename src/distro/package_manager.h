@@ -6,7 +6,6 @@
 #include "package_transaction.h"
 
 #define GM_PACKAGES_LOG GM_LOG_DIR "/packages.log"
-#define GM_PACKAGE_QUERY_LIMIT_S 600
 
 struct gm_package_manager {
 	const char *program;
@@ -44,7 +43,7 @@ struct gm_package_manager {
 		      struct gm_error *err);
 };
 
-extern const struct gm_package_manager gm_apt;
+extern const struct gm_package_manager gm_apt, gm_dnf;
 
 /* NULL where the machine has none that gpumod can drive. */
 const struct gm_package_manager *gm_package_manager_of(const struct gm_root *root,
@@ -52,6 +51,12 @@ const struct gm_package_manager *gm_package_manager_of(const struct gm_root *roo
 int gm_need_package_manager(const struct gm_root *root, const struct gm_facts *facts,
 			    const struct gm_package_manager **manager, struct gm_error *err);
 
-/* Runs `program` into GM_PACKAGES_LOG. `said` gets the lines of both its streams. */
-int gm_spawn_logged(const struct gm_root *root, const struct gm_program *program, int *status,
-		    struct gm_strings *said, struct gm_error *err);
+/* Picks the error out of what a program said, or gives NULL. */
+typedef const char *gm_complaint_finder(struct gm_pool *pool, const struct gm_strings *lines);
+
+/* Both give -ECHILD where the program fails. The first fills `output` even then. */
+int gm_packages_ask(const struct gm_root *root, const char *const *argv, gm_complaint_finder *find,
+		    struct gm_output *output, struct gm_error *err);
+/* Its output goes to GM_PACKAGES_LOG. */
+int gm_packages_run(const struct gm_root *root, const struct gm_program *program,
+		    gm_complaint_finder *find, struct gm_error *err);

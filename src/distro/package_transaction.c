@@ -30,12 +30,12 @@ static bool has_driver_version(const struct gm_listing *package)
 	       gm_version_field(package->upstream, 0) >= FIRST_BRANCH;
 }
 
-static bool is_tool(const char *name)
+static bool is_tied_to_driver(const struct gm_listing *package)
 {
 	for (size_t i = 0; i < GM_COUNT(tools); i++)
-		if (gm_equal(name, tools[i]))
-			return true;
-	return false;
+		if (gm_equal(package->name, tools[i]))
+			return false;
+	return has_driver_version(package);
 }
 
 bool gm_is_driver_package(const struct gm_listing *package)
@@ -45,7 +45,7 @@ bool gm_is_driver_package(const struct gm_listing *package)
 
 unsigned gm_package_branch(const struct gm_listing *package)
 {
-	if (has_driver_version(package) && !is_tool(package->name))
+	if (is_tied_to_driver(package))
 		return gm_version_field(package->upstream, 0);
 	return prebuilt_branch(package->name);
 }
@@ -119,6 +119,34 @@ struct gm_transaction gm_transaction_for(struct gm_pool *pool,
 			gm_push(pool, &transaction.install, gm_listed_package(match));
 	}
 	return transaction;
+}
+
+static const char *driver_version_in(const struct gm_listings *installed,
+				     enum gm_package_state state)
+{
+	gm_each(package, installed)
+		if (package->state == state && is_tied_to_driver(package))
+			return package->upstream;
+	return NULL;
+}
+
+struct gm_transaction gm_transaction_to_repair(struct gm_pool *pool,
+					       const struct gm_listings *installed)
+{
+	/* An unpacked package shows where the run was going, a half-installed one where it was. */
+	const char *version = gm_or(driver_version_in(installed, GM_PACKAGE_UNCONFIGURED),
+				    driver_version_in(installed, GM_PACKAGE_HALF_INSTALLED));
+	struct gm_transaction repair = { .driver_version = version, .reinstall = true };
+
+	gm_each(package, installed) {
+		if (package->state == GM_PACKAGE_HALF_INSTALLED ||
+		    (version && is_tied_to_driver(package) &&
+		     !gm_equal(package->upstream, version)))
+			gm_push(pool, &repair.install, { .name = package->name });
+		repair.hold_back |=
+			package->state != GM_PACKAGE_INSTALLED && gm_is_driver_package(package);
+	}
+	return repair;
 }
 
 bool gm_transaction_may_remove(const struct gm_transaction *transaction,

@@ -28,6 +28,9 @@ struct gm_transaction gm_transaction_for(struct gm_pool *pool,
 					 const struct gm_package_request *request,
 					 const struct gm_listings *installed,
 					 const struct gm_listings *on_offer);
+/* What completes the packages that an interrupted run left unfinished. */
+struct gm_transaction gm_transaction_to_repair(struct gm_pool *pool,
+					       const struct gm_listings *installed);
 bool gm_transaction_may_remove(const struct gm_transaction *transaction,
 			       const struct gm_listings *installed);
 /* Fails if `forecast` removes what `transaction` does not cover. */

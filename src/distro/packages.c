@@ -4,7 +4,6 @@
 #include "gpumod/package_names.h"
 #include "gpumod/sys/file_lock.h"
 #include "gpumod/sys/signals.h"
-#include "gpumod/sys/write.h"
 #include "gpumod/version.h"
 #include "package_manager.h"
 #include "package_offers.h"
@@ -14,6 +13,7 @@
 static const struct gm_package_manager *const managers[] = {
 	[GM_FAMILY_DEBIAN] = &gm_apt,
 	[GM_FAMILY_UBUNTU] = &gm_apt,
+	[GM_FAMILY_FEDORA] = &gm_dnf,
 };
 
 const struct gm_package_manager *gm_package_manager_of(const struct gm_root *root,
@@ -35,35 +35,6 @@ int gm_need_package_manager(const struct gm_root *root, const struct gm_facts *f
 	gm_fail(err, -ENOSYS, "install the packages by hand",
 		"this machine has no package manager that gpumod can drive");
 	return -ENOSYS;
-}
-
-struct transcript {
-	struct gm_pool *pool;
-	struct gm_strings lines;
-};
-
-static void keep_line(void *context, const char *line)
-{
-	struct transcript *transcript = context;
-
-	gm_push(transcript->pool, &transcript->lines, gm_copy(transcript->pool, line));
-}
-
-int gm_spawn_logged(const struct gm_root *root, const struct gm_program *program, int *status,
-		    struct gm_strings *said, struct gm_error *err)
-{
-	struct transcript transcript = { .pool = root->pool };
-	struct gm_program logged = *program;
-	struct gm_output output = { 0 };
-
-	logged.log = GM_PACKAGES_LOG;
-	logged.on_line = keep_line;
-	logged.context = &transcript;
-	GM_TRY(gm_make_folders(root, GM_LOG_DIR, err));
-	GM_TRY(gm_spawn(root, &logged, &output, err));
-	*status = output.status;
-	*said = transcript.lines;
-	return 0;
 }
 
 /* Headers, compilers and extra modules, for every kernel. */
