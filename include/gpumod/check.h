@@ -24,12 +24,24 @@ void gm_evidence(struct gm_checker *checker, struct gm_finding *finding, const c
 	GM_PRINTF(3, 4);
 
 /* The topics. */
+void gm_check_hardware(struct gm_checker *checker);
+void gm_check_driver(struct gm_checker *checker);
+void gm_check_building(struct gm_checker *checker);
+void gm_check_modules(struct gm_checker *checker);
+void gm_check_running(struct gm_checker *checker);
+void gm_check_libraries(struct gm_checker *checker);
+void gm_check_nodes(struct gm_checker *checker);
+void gm_check_daemons(struct gm_checker *checker);
 void gm_check_history(struct gm_checker *checker);
 void gm_check_nouveau(struct gm_checker *checker);
 void gm_check_blocked(struct gm_checker *checker);
 void gm_check_initramfs(struct gm_checker *checker);
 void gm_check_secure_boot(struct gm_checker *checker);
 void gm_check_stack(struct gm_checker *checker);
+void gm_check_unexplained(struct gm_checker *checker); /* after all the others */
+
+/* Whether the driver will come up at the next boot, as far as the disk shows. */
+enum gm_tri gm_safe_to_reboot(const struct gm_facts *facts, const struct gm_findings *findings);
 
 /* Whether `kernel`'s image must be made anew once the driver on disk is `version`. */
 bool gm_image_is_stale(const struct gm_facts *facts, const struct gm_kernel *kernel,

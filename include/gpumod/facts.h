@@ -5,6 +5,7 @@
 #include "gpumod/facts/history.h"
 #include "gpumod/facts/installs.h"
 #include "gpumod/facts/kernel.h"
+#include "gpumod/facts/log.h"
 #include "gpumod/facts/next_boot.h"
 #include "gpumod/facts/running.h"
 #include "gpumod/facts/stack.h"
@@ -21,6 +22,7 @@ struct gm_facts {
 	const char *running_release; /* NULL if unknown */
 	struct gm_cmdline cmdline;
 	struct gm_loaded loaded;
+	struct gm_events events;
 	struct gm_nodes nodes;
 	struct gm_daemons daemons;
 	struct gm_secure_boot secure_boot;
@@ -45,3 +47,9 @@ const struct gm_kernel *gm_next_kernel(const struct gm_facts *facts);
 const struct gm_module *gm_installed_module(const struct gm_facts *facts);
 /* The NVIDIA driver holds every GPU that it should, and there is one. */
 bool gm_driver_works_now(const struct gm_facts *facts);
+bool gm_driver_is_loaded(const struct gm_facts *facts);
+/* A source, even an incomplete one, or a module for any kernel. */
+bool gm_driver_is_installed(const struct gm_facts *facts);
+/* The last event of this kind that still tells of the GPU's state, or NULL. */
+const struct gm_event *gm_gpu_event(const struct gm_facts *facts, const struct gm_gpu *gpu,
+				    enum gm_event_kind kind);

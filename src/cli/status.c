@@ -3,20 +3,33 @@
 #include "gpumod/probe.h"
 #include "gpumod/report.h"
 
+static const char *render(const struct gm_invocation *call, const struct gm_facts *facts,
+			  const struct gm_verdict *verdict)
+{
+	struct gm_pool *pool = call->root.pool;
+
+	if (gm_given(call, GM_OPTION_PROMETHEUS))
+		return gm_status_metrics(pool, facts, verdict);
+	if (!gm_given(call, GM_OPTION_JSON))
+		return gm_status_text(pool, facts, verdict, gm_style_of(GM_STDOUT));
+
+	gm_auto(gm_json_drop) struct gm_json *json = gm_status_json(pool, facts, verdict);
+	return gm_json_print(pool, json);
+}
+
 static int run(const struct gm_invocation *call, struct gm_error *err)
 {
 	const struct gm_probe_scope scope = { .deep = gm_given(call, GM_OPTION_DEEP),
 					      .python = gm_value(call, GM_OPTION_PYTHON) };
-	struct gm_pool *pool = call->root.pool;
 	struct gm_facts facts;
 
+	if (gm_given(call, GM_OPTION_JSON) && gm_given(call, GM_OPTION_PROMETHEUS))
+		return gm_fail_input(err, -EINVAL, NULL,
+				     "--json and --prometheus exclude each other");
 	GM_TRY(gm_probe(&call->root, &scope, &facts, err));
 
-	const struct gm_verdict verdict = gm_check(pool, &facts);
-	gm_auto(gm_json_drop) struct gm_json *json = gm_json_object();
-	gm_each(finding, &verdict.findings)
-		gm_json_set(json, gm_finding_name(finding->id), gm_json_text(finding->summary));
-	gm_print(gm_json_print(pool, json));
+	const struct gm_verdict verdict = gm_check(call->root.pool, &facts);
+	gm_print(render(call, &facts, &verdict));
 	return verdict.healthy ? GM_EXIT_OK : GM_EXIT_FAILED;
 }
 

@@ -41,3 +41,36 @@ bool gm_driver_works_now(const struct gm_facts *facts)
 	}
 	return any;
 }
+
+bool gm_driver_is_loaded(const struct gm_facts *facts)
+{
+	gm_each(gpu, &facts->hardware.gpus)
+		if (gpu->binding == GM_BOUND_NVIDIA)
+			return true;
+	return facts->loaded.driver.version || facts->loaded.modules & GM_BIT(GM_MODULE_NVIDIA);
+}
+
+bool gm_driver_is_installed(const struct gm_facts *facts)
+{
+	gm_each(kernel, &facts->kernels)
+		if (kernel->modules[GM_MODULE_NVIDIA].path || kernel->dangling_module)
+			return true;
+	return facts->installs.sources.count > 0 || facts->installs.incomplete_source;
+}
+
+const struct gm_event *gm_gpu_event(const struct gm_facts *facts, const struct gm_gpu *gpu,
+				    enum gm_event_kind kind)
+{
+	const struct gm_event *last = NULL;
+
+	gm_each(event, &facts->events) {
+		/* The driver gives up on a GPU before it reports that it has loaded. */
+		const bool current = !event->before_load ||
+				     (event->while_loading && gpu->binding == GM_BOUND_NONE);
+
+		if (event->kind == kind && current && event->slot &&
+		    gm_starts_with(gpu->address, event->slot))
+			last = event;
+	}
+	return last;
+}

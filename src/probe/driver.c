@@ -1,9 +1,47 @@
-#include "gpumod/probe.h"
+#include "driver.h"
+
+#include "gpumod/sys/kmsg.h"
+
+static void probe_running(const struct gm_root *root, const struct gm_probe_scope *scope,
+			  struct gm_facts *facts)
+{
+	const struct gm_strings messages = gm_driver_messages(root);
+
+	facts->events = gm_log_events(root->pool, &messages);
+	gm_probe_loaded(root, &facts->loaded);
+	gm_probe_hardware(root, facts);
+	gm_probe_nodes(root, facts);
+	gm_probe_daemons(root, facts);
+	gm_probe_persistence(root, facts);
+	if (scope->deep && gm_root_is_live(root))
+		gm_probe_nvml(root, facts);
+}
+
+static void probe_kernel(const struct gm_root *root, const struct gm_probe_scope *scope,
+			 struct gm_facts *facts, struct gm_kernel *kernel)
+{
+	const bool asked_for = scope->all_kernels || gm_equal(kernel->release, scope->kernel);
+
+	kernel->examined = asked_for || gm_equal(kernel->release, facts->running_release) ||
+			   gm_equal(kernel->release, facts->next_boot.release);
+	gm_probe_modules(root, facts, kernel, asked_for || scope->deep);
+	if (!kernel->examined)
+		return;
+	gm_probe_headers(root, kernel);
+	gm_probe_compiler(root, &facts->system, kernel);
+	gm_probe_last_build(root, kernel);
+}
 
 void gm_probe_driver(const struct gm_root *root, const struct gm_probe_scope *scope,
 		     struct gm_facts *facts)
 {
-	(void)root;
-	(void)scope;
-	(void)facts;
+	probe_running(root, scope, facts);
+	gm_probe_driver_libraries(root, &facts->libraries);
+
+	/* A container's kernel is the host's, but it can be asked to build for another. */
+	if (facts->system.container && !scope->all_kernels && !scope->kernel)
+		return;
+	gm_probe_installs(root, facts);
+	gm_each(kernel, &facts->kernels)
+		probe_kernel(root, scope, facts, kernel);
 }

@@ -1,9 +1,140 @@
+/* The distribution, whether this is a container, and which kernels there are. */
+#include <stdlib.h>
+
+#include "gpumod/base/shell.h"
 #include "gpumod/probe.h"
+#include "gpumod/version.h"
+
+static enum gm_family family_of(const struct gm_strings *ids)
+{
+	static const struct {
+		const char *id;
+		enum gm_family family;
+	} families[] = {
+		{ "debian", GM_FAMILY_DEBIAN }, { "ubuntu", GM_FAMILY_UBUNTU },
+		{ "fedora", GM_FAMILY_FEDORA }, { "rhel", GM_FAMILY_FEDORA },
+		{ "centos", GM_FAMILY_FEDORA }, { "suse", GM_FAMILY_SUSE },
+		{ "opensuse", GM_FAMILY_SUSE }, { "sles", GM_FAMILY_SUSE },
+		{ "arch", GM_FAMILY_ARCH },
+	};
+
+	gm_each(id, ids)
+		for (size_t i = 0; i < GM_COUNT(families); i++)
+			if (gm_equal(*id, families[i].id))
+				return families[i].family;
+	return GM_FAMILY_OTHER;
+}
+
+static void read_os_release(const struct gm_root *root, struct gm_system *system)
+{
+	struct gm_pool *pool = root->pool;
+	const char *text = gm_read_text(root, "/etc/os-release");
+
+	if (!text)
+		text = gm_read_text(root, "/usr/lib/os-release");
+	system->id = gm_shell_value(pool, text, "ID");
+	system->version = gm_shell_value(pool, text, "VERSION_ID");
+	system->codename = gm_shell_value(pool, text, "VERSION_CODENAME");
+
+	/* ID_LIKE names the closest relative first. */
+	const char *like = gm_shell_value(pool, text, "ID_LIKE");
+	const struct gm_strings ids = gm_split(
+		pool, gm_format(pool, "%s %s", gm_or(system->id, ""), gm_or(like, "")), " ");
+	system->family = family_of(&ids);
+}
+
+/* The release in a file name of /boot, unless it is a leftover or a rescue copy. */
+static const char *release_of_image(const char *name)
+{
+	static const char *const prefixes[] = { "vmlinuz-", "vmlinux-", "Image-" };
+	static const char *const others[] = { "-rescue-", ".old", ".bak", ".dpkg-",
+					      ".sig",	  ".efi", ".gz",  ".xz" };
+
+	for (size_t i = 0; i < GM_COUNT(others); i++)
+		if (gm_contains(name, others[i]))
+			return NULL;
+	for (size_t i = 0; i < GM_COUNT(prefixes); i++)
+		if (gm_is_kernel_release(gm_after(name, prefixes[i])))
+			return gm_after(name, prefixes[i]);
+	return NULL;
+}
+
+static struct gm_kernel *add_kernel(struct gm_pool *pool, struct gm_facts *facts,
+				    const char *release)
+{
+	gm_each(kernel, &facts->kernels)
+		if (gm_equal(kernel->release, release))
+			return kernel;
+
+	const char *folder = gm_format(pool, "%s/modules/%s", facts->system.lib, release);
+	gm_push(pool, &facts->kernels, (struct gm_kernel){ .release = release, .folder = folder });
+	return gm_last(&facts->kernels);
+}
+
+static void list_kernels(const struct gm_root *root, struct gm_facts *facts)
+{
+	struct gm_pool *pool = root->pool;
+	struct gm_strings releases, boot_files;
+
+	(void)gm_list(root, gm_path(pool, facts->system.lib, "modules"), &releases);
+	gm_each(release, &releases) {
+		if (!gm_is_kernel_release(*release))
+			continue;
+
+		struct gm_kernel *kernel = add_kernel(pool, facts, *release);
+		const char *packaged = gm_path(pool, kernel->folder, "vmlinuz");
+		kernel->vmlinuz = gm_is_file(root, packaged) ? packaged : NULL;
+	}
+
+	/* Arch's vmlinuz-linux names no release, and is a copy of the one among the modules. */
+	(void)gm_list(root, "/boot", &boot_files);
+	gm_each(name, &boot_files) {
+		const char *release = release_of_image(*name);
+
+		/* Manjaro's vmlinuz-6.6-x86_64 only seems to. */
+		if (release &&
+		    (facts->system.family != GM_FAMILY_ARCH || gm_kernel_named(facts, release)))
+			add_kernel(pool, facts, release)->vmlinuz = gm_path(pool, "/boot", *name);
+	}
+}
+
+static bool is_container(const struct gm_root *root, const struct gm_kernels *installed)
+{
+	gm_each(kernel, installed)
+		if (kernel->vmlinuz)
+			return false;
+	if (gm_exists(root, "/.dockerenv") || gm_exists(root, "/run/.containerenv") ||
+	    gm_exists(root, "/run/systemd/container"))
+		return true;
+	return installed->count == 0 && (gm_exists(root, "/proc/driver/nvidia/version") ||
+					 gm_exists(root, "/sys/module/nvidia"));
+}
+
+static int by_release(const void *a, const void *b)
+{
+	return gm_version_compare(((const struct gm_kernel *)a)->release,
+				  ((const struct gm_kernel *)b)->release);
+}
 
 void gm_probe_system(const struct gm_root *root, const struct gm_probe_scope *scope,
 		     struct gm_facts *facts)
 {
-	(void)root;
+	struct gm_system *system = &facts->system;
+	struct gm_kernels *kernels = &facts->kernels;
+	const char *running = gm_read_value(root, "/proc/sys/kernel/osrelease");
+	const bool usr_only =
+		!gm_exists(root, "/lib/modules") && gm_exists(root, "/usr/lib/modules");
+
 	(void)scope;
-	(void)facts;
+	read_os_release(root, system);
+	system->live = gm_root_is_live(root);
+	system->lib = usr_only ? "/usr/lib" : "/lib";
+	system->systemd_running = gm_is_folder(root, "/run/systemd/system");
+	list_kernels(root, facts);
+	system->container = is_container(root, kernels);
+	system->has_dkms = gm_find_program(root, "dkms") != NULL;
+	if (gm_is_kernel_release(running))
+		facts->running_release = add_kernel(root->pool, facts, running)->release;
+	if (kernels->count > 1)
+		qsort(kernels->at, kernels->count, sizeof(*kernels->at), by_release);
 }

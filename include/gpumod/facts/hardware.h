@@ -16,13 +16,15 @@ struct gm_gpu {
 	const char *name;
 	enum gm_binding binding;
 	const char *driver; /* the bound driver's name in sysfs, or NULL */
-	bool off_bus;
+	bool off_bus;	    /* by its config space, or by the kernel's log */
 	enum gm_tri bars_assigned;
 	bool drives_display; /* it is the boot display, or a monitor is connected */
 	bool can_reset;
 	int minor; /* N of /dev/nvidiaN, or -1 */
 	enum gm_tri persistent;
 	enum gm_tri has_mig_instances;
+	enum gm_tri mig_enabled; /* only NVML knows */
+	const char *nvml_error;	 /* it was asked, and did not answer */
 };
 GM_VECTOR(gm_gpus, struct gm_gpu);
 

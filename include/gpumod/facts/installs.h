@@ -3,10 +3,19 @@
 
 #include "gpumod/driver.h"
 
+/* A driver that DKMS builds, or a module that modprobe passes over. */
+struct gm_trace {
+	const char *path, *version;
+};
+GM_VECTOR(gm_traces, struct gm_trace);
+
 struct gm_installs {
 	struct gm_sources sources;	     /* in /usr/src, and those that gpumod keeps */
 	const char *runfile_version;	     /* of an install by nvidia-installer */
 	struct gm_strings stale_dkms;	     /* /var/lib/dkms/NAME/VERSION whose source dangles */
 	struct gm_strings firmware_versions; /* those with GSP firmware in place */
 	enum gm_tri headers_tracked;
+	const char *incomplete_source; /* a folder that is named like a source, and is not one */
+	const char *beside_runfile;    /* a driver package that is installed as well */
+	struct gm_traces others;
 };

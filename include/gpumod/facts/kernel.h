@@ -14,7 +14,7 @@ enum gm_headers_state {
 
 struct gm_headers {
 	enum gm_headers_state state;
-	const char *path;
+	const char *path;	 /* NULL where there are none, or only other kernels' */
 	const char *problem;	 /* why they do not match, for people */
 	const char *compiler;	 /* the program that Kbuild will run: gcc-12 */
 	bool compiler_installed; /* and make too */
@@ -40,12 +40,16 @@ struct gm_module {
 	struct gm_strings depends;
 	struct gm_strings missing_depends;
 	struct gm_signature signature;
+	const char *damage; /* why it cannot be read */
 };
 
 struct gm_kernel {
 	const char *release;
 	bool examined;	     /* false: only `release`, `vmlinuz` and module paths were looked at */
 	const char *vmlinuz; /* NULL where only headers or modules are installed */
+	const char *folder;  /* of its modules, whether it exists or not */
+	bool has_index;	     /* depmod has run, and modprobe finds only what it listed */
+	const char *dangling_module; /* a link to an nvidia.ko that is gone */
 	bool has_nouveau, has_nova;
 	struct gm_headers headers;
 	struct gm_module modules[GM_MODULE_KINDS];

@@ -4,6 +4,7 @@
 #include <sys/types.h>
 
 #include "gpumod/driver.h"
+#include "gpumod/ld_cache.h"
 
 struct gm_loaded {
 	bool known;
@@ -30,12 +31,16 @@ struct gm_node {
 	bool essential; /* CUDA needs it */
 	enum gm_node_state state;
 	bool has_char_link;
+	const char *found; /* what is there instead, for people */
+	bool shuts_caller_out;
+	bool of_gpu; /* it is an nvidiaN */
 };
 GM_VECTOR(gm_node_list, struct gm_node);
 
 struct gm_nodes {
 	struct gm_node_list wanted;
 	struct gm_strings stale; /* nodes and /dev/char links of GPUs that are gone */
+	bool setuid_helper;	 /* nvidia-modprobe makes what is missing, on first use */
 };
 
 struct gm_library {
@@ -47,6 +52,8 @@ struct gm_library {
 struct gm_libraries {
 	bool known;
 	struct gm_library cuda, nvml; /* the driver's own: never a stub or a compat copy */
+	bool has_stand_in;	      /* the loader finds a stub or a compat libcuda */
+	struct gm_ld_entries cache;
 };
 
 struct gm_daemon {

@@ -18,4 +18,5 @@ struct gm_system {
 	bool container;
 	bool systemd_running;
 	bool has_dkms;
+	const char *lib; /* /lib, or /usr/lib in a tree without that link */
 };

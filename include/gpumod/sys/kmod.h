@@ -10,6 +10,13 @@ struct gm_modinfo {
 	const char *signer, *sig_key;
 };
 
-/* Of a plain or compressed module. */
+#define GM_MODULE_LIMIT (512 * GM_MIB) /* unpacked */
+
+static inline bool gm_module_is_compressed(const char *path)
+{
+	return gm_ends_with(path, ".xz") || gm_ends_with(path, ".zst") || gm_ends_with(path, ".gz");
+}
+
+/* Of a plain or compressed module. A damaged one is -ENOEXEC. */
 int gm_modinfo(const struct gm_root *root, const char *path, struct gm_modinfo *info,
 	       struct gm_error *err);

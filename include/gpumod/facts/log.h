@@ -1,0 +1,31 @@
+/* What the kernel's log says of the driver. */
+#pragma once
+
+#include "gpumod/base.h"
+
+enum gm_event_kind {
+	GM_EVENT_LOADED,
+	GM_EVENT_OFF_BUS,
+	GM_EVENT_BAR_UNASSIGNED,
+	GM_EVENT_UNKNOWN_SYMBOL, /* of drm.ko */
+	GM_EVENT_NO_FIRMWARE,
+	GM_EVENT_INIT_FAILED,
+	GM_EVENT_XID,
+};
+
+struct gm_event {
+	enum gm_event_kind kind;
+	const char *message;
+	const char *slot; /* a PCI address without its function, or NULL */
+	unsigned xid;
+	bool while_loading; /* said as the driver first looked at the GPU */
+	bool before_load;   /* the last successful one */
+};
+GM_VECTOR(gm_events, struct gm_event);
+
+#define GM_EVENT_LIMIT 1024
+
+/* The driver's messages among records in the format of /dev/kmsg. */
+void gm_log_add_messages(struct gm_pool *pool, const char *records, struct gm_strings *messages);
+/* Of events that repeat, only the last is kept. */
+struct gm_events gm_log_events(struct gm_pool *pool, const struct gm_strings *messages);

@@ -1,0 +1,59 @@
+/* Persistence mode and the fabric manager. */
+#include "gpumod/paths.h"
+#include "gpumod/version.h"
+#include "subject.h"
+
+static void check_persistence(struct gm_checker *checker)
+{
+	const struct gm_facts *facts = checker->facts;
+	struct gm_gpu_group group = { 0 };
+
+	gm_each(gpu, &facts->hardware.gpus)
+		if (gm_gpu_is_ours(gpu) && gpu->persistent == GM_NO)
+			gm_push(checker->pool, &group, gpu);
+	if (facts->settings.persistence != GM_YES || group.count == 0)
+		return;
+
+	struct gm_finding *finding = gm_raise(
+		checker, GM_FINDING_PERSISTENCE_OFF, GM_NOW, gm_fix_on_host(checker, GM_FIX_SETUP),
+		"Persistence mode is off for %s.", gm_group_label(checker, &group));
+	gm_evidence(checker, finding, GM_SETTINGS_FILE " asks for it");
+	if (facts->daemons.persistenced.installed && facts->daemons.persistenced.running != GM_YES)
+		gm_evidence(checker, finding, "nvidia-persistenced is not running");
+}
+
+static void check_fabric_manager(struct gm_checker *checker)
+{
+	const struct gm_facts *facts = checker->facts;
+	const struct gm_daemon *manager = &facts->daemons.fabric_manager;
+	const struct gm_module *module = gm_installed_module(facts);
+	const char *version = module && module->driver.version ? module->driver.version
+							       : facts->loaded.driver.version;
+	const bool absent = !manager->installed && !manager->version && manager->running != GM_YES;
+
+	if (facts->hardware.nvswitches == 0 || facts->system.container || !version)
+		return;
+	if (manager->version && gm_version_compare(manager->version, version) != 0)
+		gm_evidence(checker,
+			    gm_raise(checker, GM_FINDING_FABRIC_MANAGER_MISMATCH, GM_NOW,
+				     GM_FIX_SETUP,
+				     "The fabric manager is not of exactly the driver's version, "
+				     "so it will not start."),
+			    "it is %s, and the driver is %s", manager->version, version);
+	else if (absent || (manager->running == GM_NO && gm_driver_works_now(facts)))
+		gm_evidence(checker,
+			    gm_raise(checker, GM_FINDING_FABRIC_MANAGER_MISSING, GM_NOW,
+				     absent ? GM_FIX_SETUP
+					    : "sudo systemctl enable --now nvidia-fabricmanager",
+				     "The fabric manager is not %s, so CUDA fails with error 802.",
+				     absent ? "installed" : "running"),
+			    "NVSwitches on the PCI bus: %u", facts->hardware.nvswitches);
+}
+
+void gm_check_daemons(struct gm_checker *checker)
+{
+	if (!gm_driver_matters(checker->facts))
+		return;
+	check_persistence(checker);
+	check_fabric_manager(checker);
+}

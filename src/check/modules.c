@@ -1,0 +1,141 @@
+/* Whether a kernel has a module that it can load, and all that the module needs. */
+#include "gpumod/package_names.h"
+#include "subject.h"
+
+static void explain_missing(struct gm_checker *checker, struct gm_finding *finding,
+			    const struct gm_subject *subject)
+{
+	const struct gm_facts *facts = checker->facts;
+	const struct gm_kernel *kernel = subject->kernel;
+	const char *mapped = gm_rules_real_name(checker->pool, &facts->modprobe.rules, "nvidia");
+
+	if (subject->module->damage)
+		gm_evidence(checker, finding, "%s", subject->module->damage);
+	else if (subject->module->path)
+		gm_evidence(checker, finding, "modules.dep does not list %s",
+			    subject->module->path);
+	else if (kernel->dangling_module)
+		gm_evidence(checker, finding, "the link %s leads nowhere", kernel->dangling_module);
+	else
+		gm_evidence(checker, finding, "%s has no module named %s", kernel->folder,
+			    gm_starts_with(mapped, "nvidia") ? mapped : "nvidia");
+	gm_each(other, &facts->kernels)
+		if (other != kernel && other->modules[GM_MODULE_NVIDIA].path) {
+			gm_evidence(checker, finding, "kernel %s has one", other->release);
+			break;
+		}
+}
+
+static void check_present(struct gm_checker *checker, const struct gm_subject *subject)
+{
+	const struct gm_module *module = subject->module;
+	const char *fix = gm_fix_or_boot(checker, subject, GM_FIX_SETUP);
+
+	if (!module->path || module->damage || (subject->kernel->has_index && !module->indexed))
+		explain_missing(checker,
+				gm_raise(checker, GM_FINDING_MODULE_MISSING, subject->when, fix,
+					 "There is no NVIDIA module for %s.",
+					 gm_subject_name(checker, subject)),
+				subject);
+	else if (!module->usable)
+		gm_evidence(checker,
+			    gm_raise(checker, GM_FINDING_MODULE_WRONG_KERNEL, subject->when, fix,
+				     "The NVIDIA module was not built for %s.",
+				     gm_subject_name(checker, subject)),
+			    "the vermagic of %s names %s", module->path, module->built_for);
+}
+
+/* Only a display needs nvidia-drm and nvidia-modeset. */
+static const struct gm_module *needy_module(const struct gm_facts *facts,
+					    const struct gm_kernel *kernel)
+{
+	gm_module_set needed = GM_MODULES_HEADLESS;
+
+	gm_each(gpu, &facts->hardware.gpus)
+		if (gm_gpu_is_ours(gpu) && gpu->drives_display)
+			needed |= GM_BIT(GM_MODULE_MODESET) | GM_BIT(GM_MODULE_DRM);
+	/* What is loaded has found all that it needs. */
+	if (kernel == gm_running_kernel(facts))
+		needed &= ~facts->loaded.modules;
+	for (enum gm_module_kind kind = 0; kind < GM_MODULE_KINDS; kind++)
+		if (needed & GM_BIT(kind) && kernel->modules[kind].missing_depends.count > 0)
+			return &kernel->modules[kind];
+	return NULL;
+}
+
+static void check_dependencies(struct gm_checker *checker, const struct gm_subject *subject)
+{
+	const struct gm_facts *facts = checker->facts;
+	const struct gm_module *needy = needy_module(facts, subject->kernel);
+	const struct gm_event *logged =
+		subject->when == GM_NOW ? gm_recent_event(facts, GM_EVENT_UNKNOWN_SYMBOL) : NULL;
+	/* The log outlives the fault, so it counts only where the module names no dependency. */
+	const bool by_log = logged && subject->module->depends.count == 0;
+
+	if (!subject->module->usable || (!needy && !by_log))
+		return;
+
+	const char *package =
+		gm_extra_modules_package(checker->pool, &facts->system, subject->kernel->release);
+	const char *missing = needy ? gm_join(checker->pool, &needy->missing_depends, ", ") : "drm";
+	const char *fix =
+		package ? gm_format(checker->pool, GM_FIX_SETUP ", which installs %s", package)
+			: "install a kernel that has it, such as the distribution's generic one";
+	struct gm_finding *finding = gm_raise(checker, GM_FINDING_MODULE_DEPENDENCY_MISSING,
+					      subject->when, gm_fix_or_boot(checker, subject, fix),
+					      "The driver needs a module that is missing from %s.",
+					      gm_subject_name(checker, subject));
+	gm_evidence(checker, finding, "%s depends on %s", (needy ? needy : subject->module)->path,
+		    missing);
+	gm_quote_log(checker, finding, logged);
+}
+
+static bool lacks_firmware(const struct gm_facts *facts, const struct gm_driver *driver)
+{
+	/* The proprietary module can do without on most GPUs, so there only a failure counts. */
+	const bool needed = driver->flavour == GM_FLAVOUR_OPEN ||
+			    (gm_recent_event(facts, GM_EVENT_NO_FIRMWARE) &&
+			     gm_recent_event(facts, GM_EVENT_INIT_FAILED));
+
+	return needed && driver->version &&
+	       !gm_strings_have(&facts->installs.firmware_versions, driver->version);
+}
+
+static void check_firmware(struct gm_checker *checker, const struct gm_subject *subject)
+{
+	const struct gm_facts *facts = checker->facts;
+	const struct gm_driver *driver = &subject->module->driver;
+	/* The driver reads the firmware anew whenever a GPU wakes up. */
+	const bool now =
+		subject->when == GM_NOW || gm_equal(driver->version, facts->loaded.driver.version);
+
+	if (!lacks_firmware(facts, driver) ||
+	    (gm_find(&checker->findings, GM_FINDING_FIRMWARE_MISSING) && now))
+		return;
+
+	struct gm_finding *finding = gm_raise(
+		checker, GM_FINDING_FIRMWARE_MISSING, now ? GM_NOW : GM_NEXT_BOOT,
+		now ? GM_FIX_SETUP : gm_fix_or_boot(checker, subject, GM_FIX_SETUP),
+		"The GSP firmware of driver %s is missing, and the GPU cannot start without it.",
+		driver->version);
+	gm_evidence(checker, finding, "there is no /lib/firmware/nvidia/%s/gsp*.bin",
+		    driver->version);
+	if (facts->installs.firmware_versions.count > 0)
+		gm_evidence(checker, finding, "there is firmware for %s",
+			    gm_join(checker->pool, &facts->installs.firmware_versions, ", "));
+	if (now)
+		gm_quote_log(checker, finding, gm_recent_event(facts, GM_EVENT_NO_FIRMWARE));
+}
+
+void gm_check_modules(struct gm_checker *checker)
+{
+	const struct gm_subjects subjects = gm_subjects(checker);
+
+	if (!gm_driver_is_installed(checker->facts))
+		return;
+	gm_each(subject, &subjects) {
+		check_present(checker, subject);
+		check_dependencies(checker, subject);
+		check_firmware(checker, subject);
+	}
+}

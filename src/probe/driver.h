@@ -1,0 +1,66 @@
+/* The parts of gm_probe_driver(), and what they share. */
+#pragma once
+
+#include "gpumod/fields.h"
+#include "gpumod/probe.h"
+
+#define GM_PROC_NVIDIA "/proc/driver/nvidia"
+#define GM_GPU_MINORS 248			     /* the rest of the major is not for GPUs */
+#define GM_DKMS_TREES "/var/lib/dkms/nvidia*/[0-9]*" /* NAME/VERSION */
+
+void gm_probe_loaded(const struct gm_root *root, struct gm_loaded *loaded);
+void gm_probe_hardware(const struct gm_root *root, struct gm_facts *facts);
+void gm_probe_nodes(const struct gm_root *root, struct gm_facts *facts);
+void gm_probe_driver_libraries(const struct gm_root *root, struct gm_libraries *libraries);
+void gm_probe_daemons(const struct gm_root *root, struct gm_facts *facts);
+void gm_probe_persistence(const struct gm_root *root, struct gm_facts *facts);
+void gm_probe_nvml(const struct gm_root *root, struct gm_facts *facts);
+void gm_probe_installs(const struct gm_root *root, struct gm_facts *facts);
+/* `thorough`: unpack even a large module whose version is known otherwise. */
+void gm_probe_modules(const struct gm_root *root, struct gm_facts *facts, struct gm_kernel *kernel,
+		      bool thorough);
+void gm_probe_headers(const struct gm_root *root, struct gm_kernel *kernel);
+void gm_probe_compiler(const struct gm_root *root, const struct gm_system *system,
+		       struct gm_kernel *kernel);
+void gm_probe_last_build(const struct gm_root *root, struct gm_kernel *kernel);
+
+/* module_files.c: the modules in one kernel's folder. */
+struct gm_module_file {
+	const char *path;
+	const char *stem; /* nvidia-current-uvm */
+	const char *name; /* nvidia_current_uvm */
+	bool indexed, dangling;
+};
+GM_VECTOR(gm_module_files, struct gm_module_file);
+
+struct gm_module_tree {
+	const char *release, *folder;
+	const char *index;	       /* the text of modules.dep, or NULL */
+	struct gm_module_files nvidia; /* all that are named nvidia* */
+};
+
+/* The index is large, and goes into a pool of its own. */
+struct gm_module_tree gm_module_tree(const struct gm_root *root, struct gm_pool *index_pool,
+				     const struct gm_kernel *kernel);
+/* Whether a module of this name is there, or is built into the kernel. */
+bool gm_module_tree_has(const struct gm_root *root, const struct gm_module_tree *tree,
+			const char *name);
+/* The file that modprobe takes for `name`, or will take once depmod has run. */
+const struct gm_module_file *gm_module_tree_pick(const struct gm_root *root,
+						 const struct gm_module_tree *tree,
+						 const char *name);
+
+/* depmod_order.c */
+bool gm_depmod_prefers(const struct gm_root *root, const struct gm_module_tree *tree,
+		       const struct gm_module_file *file, const struct gm_module_file *other);
+
+/* module_info.c: what a module's file says of itself. */
+void gm_module_read(const struct gm_root *root, const char *release, struct gm_module *module);
+/* Fills in a large compressed module from a small one of the same build. False if it cannot. */
+bool gm_module_infer(const struct gm_root *root, const struct gm_module *small,
+		     struct gm_module *module);
+bool gm_module_is_costly(const struct gm_root *root, const struct gm_module *module);
+
+/* installs.c: the installed packages that match, by dpkg's database. False if there is none. */
+bool gm_probe_dpkg(const struct gm_root *root, const char *pattern,
+		   struct gm_dpkg_entries *entries);

@@ -1,0 +1,63 @@
+/* The driver's own libraries, where the dynamic loader finds them. */
+#include "driver.h"
+#include "gpumod/sys/caller.h"
+
+static struct gm_strings candidates(const struct gm_root *root, const struct gm_ld_entries *cache,
+				    const char *soname)
+{
+	static const char *const built_in[] = {
+		"/lib/x86_64-linux-gnu",
+		"/usr/lib/x86_64-linux-gnu",
+		"/lib/aarch64-linux-gnu",
+		"/usr/lib/aarch64-linux-gnu",
+		"/lib64",
+		"/usr/lib64",
+		"/lib",
+		"/usr/lib",
+	};
+	const struct gm_strings from_caller = gm_caller_library_path(root);
+	struct gm_strings paths = { 0 };
+
+	gm_each(folder, &from_caller)
+		if (**folder == '/')
+			gm_push(root->pool, &paths, gm_path(root->pool, *folder, soname));
+	gm_each(entry, cache)
+		if (gm_equal(entry->soname, soname))
+			gm_push(root->pool, &paths, entry->path);
+	for (size_t i = 0; i < GM_COUNT(built_in); i++)
+		gm_push(root->pool, &paths, gm_path(root->pool, built_in[i], soname));
+	return paths;
+}
+
+static struct gm_library find(const struct gm_root *root, const struct gm_ld_entries *cache,
+			      const char *soname, bool *passed_stand_in)
+{
+	const struct gm_strings paths = candidates(root, cache, soname);
+
+	gm_each(path, &paths) {
+		const char *file = gm_is_file(root, *path) ? gm_real_path(root, *path) : NULL;
+
+		if (gm_contains(file, "/stubs/") || gm_contains(file, "/compat/"))
+			*passed_stand_in = true;
+		else if (file)
+			return (struct gm_library){
+				*path, file, gm_driver_version_in(root->pool, gm_base_name(file))
+			};
+	}
+	return (struct gm_library){ 0 };
+}
+
+void gm_probe_driver_libraries(const struct gm_root *root, struct gm_libraries *libraries)
+{
+	struct gm_bytes content;
+	const int r = gm_read(root, GM_LD_CACHE_FILE, GM_LD_CACHE_LIMIT, &content);
+	const bool cache_read = r == 0 && gm_ld_cache_parse(root->pool, content, &libraries->cache);
+	bool nvml_stub = false;
+
+	libraries->cuda = find(root, &libraries->cache, "libcuda.so.1", &libraries->has_stand_in);
+	libraries->nvml = find(root, &libraries->cache, "libnvidia-ml.so.1", &nvml_stub);
+	/* The loader does without a cache too, but a tree without any libraries tells nothing. */
+	libraries->known =
+		cache_read || libraries->cuda.path ||
+		(r == -ENOENT && (gm_is_folder(root, "/usr/lib") || gm_is_folder(root, "/lib")));
+}

@@ -1,0 +1,151 @@
+/* The GPUs and NVSwitches, and who holds them. */
+#include "driver.h"
+#include "gpumod/sys/pci.h"
+
+#define CLASS_VGA 0x0300
+#define CLASS_3D 0x0302
+#define CLASS_BRIDGE 0x0680
+#define FIRST_NVSWITCH 0x1ac0 /* nForce chipsets have bridges of the same class */
+#define BARS 6
+#define BARS_OF_A_GPU 3
+#define RESOURCE_MEMORY 0x200
+
+static const char *file_of(const struct gm_root *root, const char *address, const char *name)
+{
+	return gm_format(root->pool, GM_PCI_DEVICES "/%s/%s", address, name);
+}
+
+static const char *bound_driver(const struct gm_root *root, const char *address)
+{
+	const char *link = gm_read_link(root, file_of(root, address, "driver"));
+
+	return link ? gm_base_name(link) : NULL;
+}
+
+static enum gm_binding binding_of(const char *driver)
+{
+	if (!driver)
+		return GM_BOUND_NONE;
+	if (gm_equal(driver, "nvidia"))
+		return GM_BOUND_NVIDIA;
+	if (gm_equal(driver, "nouveau") || gm_equal(driver, "NovaCore") ||
+	    gm_equal(driver, "nova_core") || gm_equal(driver, "nova-core"))
+		return GM_BOUND_NOUVEAU;
+	if (gm_contains(driver, "vfio") || gm_equal(driver, "pci-stub") ||
+	    gm_equal(driver, "pciback"))
+		return GM_BOUND_RESERVED;
+	return GM_BOUND_OTHER;
+}
+
+/* Each row of `resource` is a start, an end and flags. */
+static enum gm_tri bars_assigned(struct gm_pool *pool, const char *resource)
+{
+	const struct gm_strings words = gm_split(pool, resource, " \t\r\n");
+	unsigned assigned = 0;
+
+	for (size_t bar = 0; bar < BARS && assigned < BARS_OF_A_GPU; bar++) {
+		uint64_t start = 0, flags = 0;
+
+		if (words.count < 3 * (bar + 1) ||
+		    !gm_parse_number(words.at[3 * bar], 16, &start) ||
+		    !gm_parse_number(words.at[3 * bar + 2], 16, &flags))
+			return GM_UNKNOWN;
+		assigned += start != 0 && (flags & RESOURCE_MEMORY);
+	}
+	return gm_tri_of(assigned == BARS_OF_A_GPU);
+}
+
+static bool drives_display(const struct gm_root *root, const char *address)
+{
+	if (gm_equal(gm_read_value(root, file_of(root, address, "boot_vga")), "1"))
+		return true;
+
+	const struct gm_strings connectors =
+		gm_glob(root, file_of(root, address, "drm/card*/card*-*/status"));
+	gm_each(status, &connectors)
+		if (gm_equal(gm_read_value(root, *status), "connected"))
+			return true;
+	return false;
+}
+
+static void ask_driver(const struct gm_root *root, struct gm_gpu *gpu)
+{
+	struct gm_pool *pool = root->pool;
+	const char *information = gm_read_text(
+		root, gm_format(pool, GM_PROC_NVIDIA "/gpus/%s/information", gpu->address));
+	const char *model = gm_field(pool, information, "Model:");
+	const unsigned minor = gm_field_number(pool, information, "Device Minor:", GM_GPU_MINORS);
+
+	if (!gpu->name && model && *model && !gm_equal(model, "Unknown"))
+		gpu->name = model;
+	if (minor >= GM_GPU_MINORS)
+		return;
+	gpu->minor = (int)minor;
+
+	const char *instances =
+		gm_format(pool, GM_PROC_NVIDIA "/capabilities/gpu%u/mig/gi*", minor);
+	gpu->has_mig_instances = gm_tri_of(gm_glob(root, instances).count > 0);
+}
+
+static const char *last_resort_name(const struct gm_root *root, const struct gm_gpus *named,
+				    uint16_t device)
+{
+	gm_each(gpu, named)
+		if (gpu->model.device == device)
+			return gpu->name;
+
+	const char *name = gm_pci_name(root, device);
+	return name ? name : gm_format(root->pool, "NVIDIA GPU %04x", device);
+}
+
+static struct gm_gpu read_gpu(const struct gm_root *root, const struct gm_facts *facts,
+			      const struct gm_pci_function *function)
+{
+	const char *address = function->address;
+	struct gm_gpu gpu = {
+		.address = address,
+		.model = gm_gpu_model(function->device),
+		.driver = bound_driver(root, address),
+		.bars_assigned = bars_assigned(
+			root->pool, gm_read_text(root, file_of(root, address, "resource"))),
+		.drives_display = drives_display(root, address),
+		.can_reset = gm_exists(root, file_of(root, address, "reset")),
+		.minor = -1,
+	};
+
+	gpu.name = gpu.model.name;
+	gpu.binding = binding_of(gpu.driver);
+	if (gpu.binding == GM_BOUND_NVIDIA)
+		ask_driver(root, &gpu);
+	if (!gpu.name)
+		gpu.name = last_resort_name(root, &facts->hardware.gpus, function->device);
+	gpu.off_bus = function->silent || gm_gpu_event(facts, &gpu, GM_EVENT_OFF_BUS);
+	if (gm_gpu_event(facts, &gpu, GM_EVENT_BAR_UNASSIGNED))
+		gpu.bars_assigned = GM_NO;
+	else if (gpu.binding != GM_BOUND_NONE && gpu.bars_assigned == GM_NO)
+		gpu.bars_assigned = GM_UNKNOWN; /* its driver is content with them */
+	return gpu;
+}
+
+void gm_probe_hardware(const struct gm_root *root, struct gm_facts *facts)
+{
+	struct gm_hardware *hardware = &facts->hardware;
+	struct gm_pci_functions functions;
+	const int r = gm_pci_scan(root, &functions);
+
+	/* Without a PCI bus there is no GPU, unless a sandbox hides the bus from a running driver.
+	 */
+	hardware->known = r == 0 || (r == -ENOENT && gm_is_folder(root, "/sys/bus"));
+	if (functions.count == 0 && gm_glob(root, GM_PROC_NVIDIA "/gpus/*").count > 0)
+		hardware->known = false;
+	gm_each(function, &functions) {
+		const bool is_gpu = function->kind == CLASS_VGA || function->kind == CLASS_3D;
+
+		/* A virtual function is a slice of a GPU, for a guest. */
+		if (is_gpu && !gm_exists(root, file_of(root, function->address, "physfn")))
+			gm_push(root->pool, &hardware->gpus, read_gpu(root, facts, function));
+		if (function->kind == CLASS_BRIDGE && function->device >= FIRST_NVSWITCH &&
+		    binding_of(bound_driver(root, function->address)) != GM_BOUND_RESERVED)
+			hardware->nvswitches++;
+	}
+}

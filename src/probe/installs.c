@@ -1,0 +1,115 @@
+/* Sources, firmware, and the traces of each way to install the driver. */
+#include "driver.h"
+#include "gpumod/package_names.h"
+#include "gpumod/paths.h"
+
+#define DPKG_STATUS_LIMIT (64 * GM_MIB)
+#define DRIVER_PACKAGES \
+	"@(nvidia-driver?(-+([0-9])*)|nvidia*-dkms*|libnvidia-compute-*|libcuda1|libnvidia-ml1)"
+
+bool gm_probe_dpkg(const struct gm_root *root, const char *pattern, struct gm_dpkg_entries *entries)
+{
+	gm_auto(gm_pool_drop) struct gm_pool *scratch = gm_pool_new();
+	const struct gm_root reader = gm_root_in(root, scratch);
+	struct gm_bytes status;
+
+	if (gm_read(&reader, "/var/lib/dpkg/status", DPKG_STATUS_LIMIT, &status) < 0)
+		return false;
+	*entries = gm_dpkg_status_parse(root->pool, status.data, pattern);
+	return true;
+}
+
+static void find_sources(const struct gm_root *root, const char *pattern,
+			 struct gm_installs *installs)
+{
+	const struct gm_strings folders = gm_glob(root, pattern);
+
+	gm_each(folder, &folders) {
+		struct gm_source source;
+
+		if (gm_read_source(root, *folder, GM_FLAVOUR_ANY, &source, NULL) == 0)
+			gm_push(root->pool, &installs->sources, source);
+		else if (gm_driver_version_in(root->pool, gm_base_name(*folder)) &&
+			 gm_is_file(root, gm_path(root->pool, *folder, "dkms.conf")))
+			installs->incomplete_source = *folder;
+	}
+}
+
+static void find_dkms_trees(const struct gm_root *root, struct gm_installs *installs)
+{
+	/* DKMS stops at the first tree without a source, whatever module it is for. */
+	const struct gm_strings trees = gm_glob(root, "/var/lib/dkms/*/*/source");
+
+	gm_each(source, &trees) {
+		const char *tree = gm_dir_name(root->pool, *source);
+		const char *version = gm_driver_version_in(root->pool, gm_base_name(tree));
+		struct gm_stat status;
+
+		if (gm_stat(root, *source, &status) == -ENOENT)
+			gm_push(root->pool, &installs->stale_dkms, tree);
+		else if (version && gm_starts_with(tree, "/var/lib/dkms/nvidia"))
+			gm_push(root->pool, &installs->others, (struct gm_trace){ tree, version });
+	}
+}
+
+static void find_firmware(const struct gm_root *root, struct gm_installs *installs)
+{
+	static const char *const folders[] = { "/lib/firmware", "/usr/lib/firmware",
+					       "/lib/firmware/updates" };
+
+	for (size_t i = 0; i < GM_COUNT(folders); i++) {
+		const struct gm_strings files =
+			gm_glob(root, gm_path(root->pool, folders[i], "nvidia/[0-9]*/gsp*.bin*"));
+
+		gm_each(file, &files)
+			if (gm_is_file(root, *file))
+				gm_strings_add_once(root->pool, &installs->firmware_versions,
+						    gm_base_name(gm_dir_name(root->pool, *file)));
+	}
+}
+
+static void find_runfile(const struct gm_root *root, struct gm_facts *facts)
+{
+	struct gm_installs *installs = &facts->installs;
+	/* nvidia-installer's list of what it installed starts with the version. */
+	const char *version =
+		gm_driver_version_in(root->pool, gm_read_value(root, "/var/lib/nvidia/log"));
+	struct gm_dpkg_entries packages;
+
+	/* Only root may read that list. */
+	if (!version && gm_exists(root, "/usr/bin/nvidia-uninstall"))
+		version = gm_or(facts->libraries.nvml.version, "of unknown version");
+	installs->runfile_version = version;
+	if (version && gm_probe_dpkg(root, DRIVER_PACKAGES, &packages) && packages.count > 0)
+		installs->beside_runfile = packages.at[0].name;
+}
+
+/* rpm's kernel-devel and Arch's headers follow the kernel by themselves. */
+static enum gm_tri headers_tracked(const struct gm_root *root, const struct gm_facts *facts)
+{
+	const struct gm_system *system = &facts->system;
+	const char *release = gm_or(facts->next_boot.release, facts->running_release);
+	const char *name = gm_headers_metapackage(root->pool, system, release);
+	struct gm_dpkg_entries packages;
+
+	if (!name || (system->family != GM_FAMILY_DEBIAN && system->family != GM_FAMILY_UBUNTU))
+		return GM_UNKNOWN;
+	/* A removed package keeps its list of files, but not their sums. */
+	if (gm_exists(root, gm_format(root->pool, "/var/lib/dpkg/info/%s.md5sums", name)))
+		return GM_YES;
+	if (!gm_probe_dpkg(root, gm_format(root->pool, "%s?(-hwe*|-lts*|-edge)", name), &packages))
+		return GM_UNKNOWN;
+	return gm_tri_of(packages.count > 0);
+}
+
+void gm_probe_installs(const struct gm_root *root, struct gm_facts *facts)
+{
+	struct gm_installs *installs = &facts->installs;
+
+	find_sources(root, "/usr/src/*nvidia*", installs);
+	find_sources(root, GM_SOURCES_DIR "/*", installs);
+	find_dkms_trees(root, installs);
+	find_firmware(root, installs);
+	find_runfile(root, facts);
+	installs->headers_tracked = headers_tracked(root, facts);
+}

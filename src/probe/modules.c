@@ -1,0 +1,175 @@
+/* The driver's modules for one kernel: those that modprobe would pick, and who put them there. */
+#include "driver.h"
+#include "gpumod/paths.h"
+
+/* nvidia.ko under one of Debian's names: nvidia_current, nvidia_tesla_470. */
+static bool is_renamed_core(const char *name)
+{
+	for (enum gm_module_kind kind = GM_MODULE_UVM; kind < GM_MODULE_KINDS; kind++)
+		if (gm_ends_with(name, gm_after(gm_module_name(kind), "nvidia")))
+			return false;
+	return gm_starts_with(name, "nvidia_current") || gm_starts_with(name, "nvidia_tesla") ||
+	       gm_starts_with(name, "nvidia_legacy");
+}
+
+static bool is_core(const char *name)
+{
+	return gm_equal(name, "nvidia") || is_renamed_core(name);
+}
+
+static const char *mapped_name(struct gm_pool *pool, const struct gm_facts *facts,
+			       enum gm_module_kind kind)
+{
+	const char *name = gm_rules_real_name(pool, &facts->modprobe.rules, gm_module_name(kind));
+
+	return gm_starts_with(name, "nvidia") ? name : NULL;
+}
+
+static const struct gm_module_file *pick_core(const struct gm_root *root,
+					      const struct gm_facts *facts,
+					      const struct gm_module_tree *tree)
+{
+	const char *mapped = mapped_name(root->pool, facts, GM_MODULE_NVIDIA);
+	const struct gm_module_file *file =
+		gm_module_tree_pick(root, tree, gm_or(mapped, "nvidia"));
+
+	if (file || mapped)
+		return file;
+	/* The package that maps the name may be yet to come. udev needs no name. */
+	gm_each(other, &tree->nvidia)
+		if (is_renamed_core(other->name) && !other->dangling &&
+		    (!file || gm_contains(other->path, "/" GM_MODULE_SUBDIR "/")))
+			file = other;
+	return file ? gm_module_tree_pick(root, tree, file->name) : NULL;
+}
+
+static const struct gm_module_file *pick_other(const struct gm_root *root,
+					       const struct gm_facts *facts,
+					       const struct gm_module_tree *tree,
+					       const char *prefix, enum gm_module_kind kind)
+{
+	const char *renamed =
+		gm_module_canonical(root->pool, gm_module_renamed(root->pool, prefix, kind));
+
+	return gm_module_tree_pick(root, tree,
+				   gm_or(mapped_name(root->pool, facts, kind), renamed));
+}
+
+static enum gm_module_owner owner_of(const struct gm_root *root, const struct gm_kernel *kernel,
+				     const char *path)
+{
+	static const char *const packaged[] = { "/extra/",	  "/extramodules/",
+						"/weak-updates/", "/kernel/nvidia",
+						"/nvidia/",	  "/updates/" };
+	const char *place = gm_after(path, kernel->folder);
+	const char *built = gm_format(root->pool, GM_DKMS_TREES "/%s/*/module/%s", kernel->release,
+				      gm_base_name(path));
+
+	if (gm_starts_with(place, "/" GM_MODULE_SUBDIR "/"))
+		return GM_OWNER_GPUMOD;
+	if (gm_starts_with(place, "/updates/dkms/") || gm_glob(root, built).count > 0)
+		return GM_OWNER_DKMS;
+	for (size_t i = 0; i < GM_COUNT(packaged); i++)
+		if (gm_starts_with(place, packaged[i]))
+			return GM_OWNER_PACKAGE;
+	return GM_OWNER_OTHER;
+}
+
+static void locate(const struct gm_root *root, const struct gm_facts *facts,
+		   const struct gm_module_tree *tree, struct gm_kernel *kernel)
+{
+	const struct gm_module_file *core = pick_core(root, facts, tree);
+
+	for (enum gm_module_kind kind = 0; kind < GM_MODULE_KINDS; kind++) {
+		const struct gm_module_file *file =
+			kind == GM_MODULE_NVIDIA
+				? core
+				: pick_other(root, facts, tree, core ? core->stem : NULL, kind);
+
+		if (file)
+			kernel->modules[kind] = (struct gm_module){
+				.path = file->path,
+				.stem = file->stem,
+				.indexed = file->indexed,
+				.owner = owner_of(root, kernel, file->path),
+			};
+	}
+	gm_each(file, &tree->nvidia)
+		if (!core && file->dangling && is_core(file->name))
+			kernel->dangling_module = file->path;
+}
+
+/*
+ * Unpacking a compressed nvidia.ko takes up to seconds. Where a small module of the same build
+ * shows that this is the very driver that runs now, the large ones are left packed.
+ */
+static void read_all(const struct gm_root *root, const struct gm_driver *loaded,
+		     struct gm_kernel *kernel, bool thorough)
+{
+	const struct gm_module *witness = NULL;
+
+	for (enum gm_module_kind kind = GM_MODULE_KINDS; kind-- > 0;) {
+		struct gm_module *module = &kernel->modules[kind];
+
+		if (!module->path)
+			continue;
+		if (witness && gm_module_is_costly(root, module) &&
+		    gm_module_infer(root, witness, module)) {
+			module->driver.flavour = loaded->flavour;
+			continue;
+		}
+		gm_module_read(root, kernel->release, module);
+		if (!thorough && loaded->version &&
+		    gm_equal(module->driver.version, loaded->version))
+			witness = module;
+	}
+}
+
+static void complete(const struct gm_root *root, const struct gm_module_tree *tree,
+		     struct gm_kernel *kernel)
+{
+	for (enum gm_module_kind kind = 0; kind < GM_MODULE_KINDS; kind++) {
+		struct gm_module *module = &kernel->modules[kind];
+
+		/* Only nvidia.ko's licence tells the flavours apart. */
+		module->driver.flavour = kernel->modules[GM_MODULE_NVIDIA].driver.flavour;
+		gm_each(name, &module->depends)
+			if (!gm_starts_with(*name, "nvidia") &&
+			    !gm_module_tree_has(root, tree, *name))
+				gm_push(root->pool, &module->missing_depends, *name);
+	}
+	kernel->has_nouveau = gm_module_tree_has(root, tree, "nouveau");
+	kernel->has_nova = gm_module_tree_has(root, tree, "nova_core");
+	kernel->has_index = gm_exists(root, gm_path(root->pool, kernel->folder, "modules.dep.bin"));
+}
+
+static void note_passed_over(const struct gm_root *root, const struct gm_module_tree *tree,
+			     const struct gm_kernel *kernel, struct gm_traces *others)
+{
+	gm_each(file, &tree->nvidia) {
+		struct gm_module other = { .path = file->path };
+
+		if (!is_core(file->name) || file->dangling ||
+		    gm_equal(file->path, kernel->modules[GM_MODULE_NVIDIA].path) ||
+		    gm_module_is_costly(root, &other))
+			continue;
+		gm_module_read(root, kernel->release, &other);
+		if (other.driver.version)
+			gm_push(root->pool, others,
+				(struct gm_trace){ other.path, other.driver.version });
+	}
+}
+
+void gm_probe_modules(const struct gm_root *root, struct gm_facts *facts, struct gm_kernel *kernel,
+		      bool thorough)
+{
+	gm_auto(gm_pool_drop) struct gm_pool *scratch = gm_pool_new();
+	const struct gm_module_tree tree = gm_module_tree(root, scratch, kernel);
+
+	locate(root, facts, &tree, kernel);
+	if (!kernel->examined)
+		return;
+	read_all(root, &facts->loaded.driver, kernel, thorough);
+	complete(root, &tree, kernel);
+	note_passed_over(root, &tree, kernel, &facts->installs.others);
+}

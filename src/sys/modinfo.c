@@ -1,0 +1,132 @@
+#include <libkmod.h>
+#include <sys/mman.h>
+
+#include "gpumod/sys/kmod.h"
+#include "gpumod/sys/lazy.h"
+#include "gpumod/sys/write.h"
+#include "image_stream.h"
+
+#define KMOD_SYMBOLS(X)                                                                           \
+	X(kmod_new)                                                                               \
+	X(kmod_unref) X(kmod_set_log_priority) X(kmod_module_new_from_path) X(kmod_module_unref)  \
+		X(kmod_module_get_info) X(kmod_module_info_get_key) X(kmod_module_info_get_value) \
+			X(kmod_module_info_free_list) X(kmod_list_next)
+GM_LAZY_LIBRARY(kmod_api, "libkmod.so.2", KMOD_SYMBOLS)
+
+static void add_field(struct gm_pool *pool, struct gm_modinfo *info, const char *key,
+		      const char *value)
+{
+	const struct {
+		const char *key, **field;
+	} plain[] = {
+		{ "name", &info->name },	 { "version", &info->version },
+		{ "vermagic", &info->vermagic }, { "license", &info->license },
+		{ "signer", &info->signer },	 { "sig_key", &info->sig_key },
+	};
+
+	for (size_t i = 0; i < GM_COUNT(plain); i++)
+		if (gm_equal(key, plain[i].key) && !*plain[i].field && *value)
+			*plain[i].field = gm_copy(pool, value);
+	if (gm_equal(key, "depends"))
+		info->depends = gm_split(pool, value, ",");
+	if (gm_equal(key, "firmware"))
+		gm_push(pool, &info->firmware, gm_copy(pool, value));
+	if (gm_equal(key, "sig_id"))
+		info->is_signed = true;
+}
+
+static int ask_libkmod(struct gm_pool *pool, const struct kmod_api *api, const char *host_path,
+		       struct gm_modinfo *info)
+{
+	/* No configuration and no index: the file alone is asked about. */
+	struct kmod_ctx *context = api->kmod_new("/dev/null", (const char *const[]){ NULL });
+	struct kmod_module *module = NULL;
+	struct kmod_list *fields = NULL;
+
+	if (!context)
+		return -ENOMEM;
+	api->kmod_set_log_priority(context, 0);
+
+	int r = api->kmod_module_new_from_path(context, host_path, &module);
+	if (r >= 0)
+		r = api->kmod_module_get_info(module, &fields);
+	for (const struct kmod_list *field = fields; field;
+	     field = api->kmod_list_next(fields, field))
+		add_field(pool, info, api->kmod_module_info_get_key(field),
+			  api->kmod_module_info_get_value(field));
+	api->kmod_module_info_free_list(fields);
+	api->kmod_module_unref(module);
+	api->kmod_unref(context);
+	return r > 0 ? 0 : r == -ENOMEM ? r : -ENOEXEC;
+}
+
+/* libkmod would unpack without a limit, and Debian's cannot unpack gzip at all. */
+static int unpack(struct gm_reader *file, enum gm_compression compression, int into)
+{
+	gm_auto(gm_reader_drop) struct gm_reader *content = NULL;
+	const char *data = NULL;
+	ssize_t got;
+
+	GM_TRY(gm_reader_unpacking(file, gm_reader_room(file), compression, GM_MODULE_LIMIT,
+				   &content));
+	while ((got = gm_reader_peek(content, &data)) > 0) {
+		GM_TRY(gm_write_all(into, data, (size_t)got));
+		GM_TRY(gm_reader_skip(content, (uint64_t)got));
+	}
+	return (int)got;
+}
+
+static int ask_about_compressed(struct gm_pool *pool, const struct kmod_api *api,
+				struct gm_reader *file, const char *path, struct gm_modinfo *info)
+{
+	const enum gm_compression compression = gm_ends_with(path, ".xz")    ? GM_COMPRESSION_XZ
+						: gm_ends_with(path, ".zst") ? GM_COMPRESSION_ZSTD
+									     : GM_COMPRESSION_GZIP;
+	gm_auto(gm_close) int plain = memfd_create("module", MFD_CLOEXEC);
+
+	if (plain < 0)
+		return gm_errno();
+
+	const int r = unpack(file, compression, plain);
+	if (r < 0)
+		return r == -EBADMSG || r == -ENODATA ? -ENOEXEC : r;
+	return ask_libkmod(pool, api, gm_format(pool, "/proc/self/fd/%d", plain), info);
+}
+
+static int read_module(const struct gm_root *root, const struct kmod_api *api, const char *path,
+		       struct gm_modinfo *info)
+{
+	gm_auto(gm_close) int fd = gm_open(root, path);
+	const char *host = NULL;
+	struct gm_stat status;
+
+	if (fd < 0)
+		return fd == -EINVAL || fd == -EISDIR ? -ENOEXEC : fd;
+	GM_TRY(gm_stat(root, path, &status));
+	if (gm_module_is_compressed(path)) {
+		gm_auto(gm_reader_drop) struct gm_reader *file =
+			gm_reader_of_file(root->pool, fd, status.size);
+
+		return ask_about_compressed(root->pool, api, file, path, info);
+	}
+	if (status.size > GM_MODULE_LIMIT)
+		return -EFBIG;
+	GM_TRY(gm_host_path(root, path, GM_FOLLOW, &host));
+	return ask_libkmod(root->pool, api, host, info);
+}
+
+int gm_modinfo(const struct gm_root *root, const char *path, struct gm_modinfo *info,
+	       struct gm_error *err)
+{
+	struct gm_modinfo found = { 0 };
+	struct kmod_api api;
+
+	GM_TRY(kmod_api_load(&api, err));
+
+	const int r = read_module(root, &api, path, &found);
+	if (r == -ENOEXEC)
+		return gm_fail(err, r, NULL, "%s is damaged, or is not a kernel module", path);
+	GM_TRY(gm_fail_path(err, r, "read", path));
+	*info = found;
+	return 0;
+}

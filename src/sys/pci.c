@@ -1,0 +1,194 @@
+/*
+ * libpci scans the running machine. It would follow links out of a root and block on a FIFO, and
+ * it gives up when a device vanishes. In those cases its sysfs files are read through the root.
+ */
+#include "gpumod/sys/pci.h"
+
+#include <pci/pci.h>
+#include <setjmp.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+#include "gpumod/sys/lazy.h"
+
+#define PCI_SYMBOLS(X)                                                                \
+	X(pci_alloc)                                                                  \
+	X(pci_init) X(pci_cleanup) X(pci_scan_bus) X(pci_fill_info) X(pci_read_block) \
+		X(pci_lookup_name) X(pci_set_name_list_path)
+GM_LAZY_LIBRARY(pci_api, "libpci.so.3", PCI_SYMBOLS)
+
+#define CONFIG_HEAD 12 /* up to the class: a virtual function's ids are all ones by design */
+
+struct session {
+	struct pci_api api;
+	struct pci_access *access;
+};
+
+/* libpci's error handler gets no context, and must not return. */
+static _Thread_local jmp_buf on_error;
+
+static void give_up(char *format, ...) GM_PRINTF(1, 2) __attribute__((noreturn));
+static void give_up(char *format, ...)
+{
+	(void)format;
+	longjmp(on_error, 1);
+}
+
+static void ignore(char *format, ...) GM_PRINTF(1, 2);
+static void ignore(char *format, ...)
+{
+	(void)format;
+}
+
+static bool begin(struct session *session)
+{
+	if (pci_api_load(&session->api, NULL) < 0)
+		return false;
+	session->access = session->api.pci_alloc();
+	/* Any other method would talk to the hardware itself. */
+	session->access->method = PCI_ACCESS_SYS_BUS_PCI;
+	session->access->error = give_up;
+	session->access->warning = ignore;
+	return true;
+}
+
+static const char *file_of(struct gm_pool *pool, const char *address, const char *name)
+{
+	return gm_format(pool, GM_PCI_DEVICES "/%s/%s", address, name);
+}
+
+static bool is_asleep(const struct gm_root *root, const char *address)
+{
+	return gm_equal(gm_read_value(root, file_of(root->pool, address, "power/runtime_status")),
+			"suspended");
+}
+
+static bool all_ones(const uint8_t head[CONFIG_HEAD])
+{
+	for (size_t i = 0; i < CONFIG_HEAD; i++)
+		if (head[i] != 0xff)
+			return false;
+	return true;
+}
+
+static void add_scanned(const struct gm_root *root, const struct session *session,
+			struct gm_pci_functions *functions)
+{
+	for (struct pci_dev *dev = session->access->devices; dev; dev = dev->next) {
+		uint8_t head[CONFIG_HEAD];
+
+		session->api.pci_fill_info(dev, PCI_FILL_IDENT);
+		if (dev->vendor_id != GM_PCI_NVIDIA)
+			continue;
+		session->api.pci_fill_info(dev, PCI_FILL_CLASS);
+
+		const char *address =
+			gm_format(root->pool, "%04x:%02x:%02x.%u", (unsigned)dev->domain, dev->bus,
+				  dev->dev, dev->func);
+		const bool silent = !is_asleep(root, address) &&
+				    session->api.pci_read_block(dev, 0, head, sizeof(head)) &&
+				    all_ones(head);
+		gm_push(root->pool, functions,
+			(struct gm_pci_function){ address, dev->device_id, dev->device_class,
+						  silent });
+	}
+}
+
+static bool scan_with_libpci(const struct gm_root *root, struct gm_pci_functions *functions)
+{
+	struct session session;
+
+	if (!begin(&session) || setjmp(on_error) != 0)
+		return false;
+	session.api.pci_init(session.access);
+	session.api.pci_scan_bus(session.access);
+	add_scanned(root, &session, functions);
+	session.api.pci_cleanup(session.access);
+	return true;
+}
+
+static bool read_number(const struct gm_root *root, const char *address, const char *name,
+			uint64_t *number)
+{
+	return gm_parse_number(gm_read_value(root, file_of(root->pool, address, name)), 16, number);
+}
+
+static bool config_is_all_ones(const struct gm_root *root, const char *address)
+{
+	gm_auto(gm_close) int fd = gm_open(root, file_of(root->pool, address, "config"));
+	uint8_t head[CONFIG_HEAD];
+
+	return fd >= 0 && read(fd, head, sizeof(head)) == sizeof(head) && all_ones(head);
+}
+
+static int scan_files(const struct gm_root *root, struct gm_pci_functions *functions)
+{
+	struct gm_strings addresses;
+
+	*functions = (struct gm_pci_functions){ 0 };
+	GM_TRY(gm_list(root, GM_PCI_DEVICES, &addresses));
+	gm_each(address, &addresses) {
+		uint64_t vendor = 0, device = 0, kind = 0;
+
+		if (!read_number(root, *address, "vendor", &vendor) || vendor != GM_PCI_NVIDIA ||
+		    !read_number(root, *address, "device", &device) ||
+		    !read_number(root, *address, "class", &kind))
+			continue;
+
+		const bool silent =
+			!is_asleep(root, *address) && config_is_all_ones(root, *address);
+		gm_push(root->pool, functions,
+			(struct gm_pci_function){ *address, (uint16_t)device, (uint16_t)(kind >> 8),
+						  silent });
+	}
+	return 0;
+}
+
+/* A domain past ffff has more digits. */
+static int by_address(const void *left, const void *right)
+{
+	const char *a = ((const struct gm_pci_function *)left)->address;
+	const char *b = ((const struct gm_pci_function *)right)->address;
+
+	return strlen(a) == strlen(b) ? strcmp(a, b) : strlen(a) < strlen(b) ? -1 : 1;
+}
+
+int gm_pci_scan(const struct gm_root *root, struct gm_pci_functions *functions)
+{
+	*functions = (struct gm_pci_functions){ 0 };
+	if (!gm_root_is_live(root) || !scan_with_libpci(root, functions))
+		GM_TRY(scan_files(root, functions));
+	if (functions->count > 1)
+		qsort(functions->at, functions->count, sizeof(*functions->at), by_address);
+	return 0;
+}
+
+static const char *name_in(struct gm_pool *pool, const char *host_path, uint16_t device)
+{
+	const int flags = PCI_LOOKUP_DEVICE | PCI_LOOKUP_NO_NUMBERS | PCI_LOOKUP_NO_HWDB;
+	struct session session;
+	char buffer[256];
+
+	if (!begin(&session) || setjmp(on_error) != 0)
+		return NULL;
+	session.api.pci_set_name_list_path(session.access, gm_copy(pool, host_path), 0);
+
+	const char *name =
+		gm_copy(pool, session.api.pci_lookup_name(session.access, buffer, sizeof(buffer),
+							  flags, GM_PCI_NVIDIA, device));
+	session.api.pci_cleanup(session.access);
+	return name;
+}
+
+const char *gm_pci_name(const struct gm_root *root, uint16_t device)
+{
+	static const char *const lists[] = { "/usr/share/misc/pci.ids",
+					     "/usr/share/hwdata/pci.ids" };
+	const char *host = NULL;
+
+	for (size_t i = 0; i < GM_COUNT(lists); i++)
+		if (gm_is_file(root, lists[i]) &&
+		    gm_host_path(root, lists[i], GM_FOLLOW, &host) == 0)
+			return name_in(root->pool, host, device);
+	return NULL;
+}
