@@ -1,7 +1,6 @@
 /* Which generator a machine uses, and where its images are. */
 #include "gpumod/base/shell.h"
 #include "gpumod/initramfs.h"
-#include "gpumod/version.h"
 
 #define STUB_INFO_VARIABLE "/sys/firmware/efi/efivars/StubInfo-4a67b082-0a4c-41cf-b6c7-440b29bb8c4f"
 
@@ -23,9 +22,9 @@ enum gm_generator gm_initramfs_generator(const struct gm_root *root)
 static const char *package_base(const struct gm_root *root, const char *release)
 {
 	const char *name =
-		gm_read_value(root, gm_format(root->pool, "/usr/lib/modules/%s/pkgbase", release));
+		gm_read_value(root, gm_format(root->pool, "/lib/modules/%s/pkgbase", release));
 
-	return gm_is_kernel_release(name) ? name : NULL;
+	return name && *name && !strchr(name, '/') ? name : NULL;
 }
 
 const char *gm_mkinitcpio_preset(const struct gm_root *root, const char *release, const char *key)

@@ -186,7 +186,7 @@ def test_each_family_names_its_images(machine: Machine, family: str, path: str) 
     machine.set_os(family)
     machine.remove(IMAGE)
     if family == "arch":
-        machine.write(f"/usr/lib/modules/{KERNEL}/pkgbase", "linux\n")
+        machine.write(f"/lib/modules/{KERNEL}/pkgbase", "linux\n")
         machine.write("/etc/mkinitcpio.d/linux.preset", f'default_image="{path}"\n')
     machine.write(path, archive(WITH_NOUVEAU, "zst"))
     assert f"{path} has nouveau" in machine.status().words("initramfs-stale")

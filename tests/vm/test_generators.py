@@ -111,7 +111,7 @@ def test_dracut_gets_the_blacklist_without_the_module(program: Path, dracut: rig
     assert remake(program, dracut) == ""
     listing = dracut.output(["lsinitrd", image(dracut)])
     assert OWN_BLACKLIST in listing and "nouveau.ko" in listing
-    assert "lib/dracut/hostonly-files" not in listing
+    assert "--no-hostonly" in listing and "lib/dracut/hostonly-files" not in listing
 
 
 def test_the_dracut_module_acts_only_where_there_is_a_blacklist(dracut: rig.Tree) -> None:
