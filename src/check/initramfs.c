@@ -1,5 +1,6 @@
 #include "gpumod/check.h"
 #include "gpumod/version.h"
+#include "ours.h"
 
 static bool cannot_boot(const struct gm_image *image)
 {
@@ -24,10 +25,7 @@ bool gm_image_is_stale(const struct gm_facts *facts, const struct gm_kernel *ker
 
 static bool may_have_gpu_to_drive(const struct gm_hardware *hardware)
 {
-	gm_each(gpu, &hardware->gpus)
-		if (gm_gpu_is_ours(gpu))
-			return true;
-	return !hardware->known;
+	return !hardware->known || gm_any_gpu_is_ours(hardware);
 }
 
 static void name_the_copy(struct gm_checker *checker, struct gm_finding *finding,
