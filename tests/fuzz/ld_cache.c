@@ -1,0 +1,15 @@
+#include "gpumod/ld_cache.h"
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
+{
+	gm_auto(gm_pool_drop) struct gm_pool *pool = gm_pool_new();
+	const char *text = gm_copy_n(pool, (const char *)data, size);
+	struct gm_ld_entries entries;
+
+	gm_ld_cache_parse(pool, (struct gm_bytes){ text, size }, &entries);
+	gm_each(entry, &entries)
+		gm_path(pool, entry->path, entry->soname);
+	return 0;
+}
