@@ -44,9 +44,19 @@ struct gm_first_error {
 
 void gm_first_error_feed(struct gm_first_error *first, const char *line);
 
+/* lead.c: the kernel headers that a source file includes up to nv-linux.h, as lines of C. */
+/* NULL unless it is certain. `source` is such as nvidia/nv.c, in `folder`. */
+const char *gm_source_lead(const struct gm_root *root, const char *folder, const char *source);
+
+/* shortcuts.c: the fast build, whose makefiles and scripts are in fast/. */
+/* Why the shortcuts do not hold for this kernel or this driver, or NULL. */
+const char *gm_shortcuts_obstacle(const struct gm_root *root, const char *kernel_config,
+				  const struct gm_workspace *workspace);
+int gm_shortcuts_add(const struct gm_root *root, const struct gm_source *source,
+		     const struct gm_workspace *workspace, const struct gm_inventory *inventory,
+		     struct gm_error *err);
+
 /* make.c */
-const char *const *gm_make_arguments(const struct gm_root *root, const struct gm_kbuild_job *job,
-				     const char *kernel_config);
 int gm_make_run(const struct gm_root *root, const struct gm_kbuild_job *job,
 		const char *kernel_config, const struct gm_inventory *inventory,
 		struct gm_error *err);

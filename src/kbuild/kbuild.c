@@ -1,3 +1,5 @@
+#include <unistd.h>
+
 #include "gpumod/sys/spawn.h"
 #include "gpumod/sys/write.h"
 #include "internal.h"
@@ -30,29 +32,83 @@ static int strip_modules(const struct gm_root *root, const struct gm_kbuild_job 
 	return 0;
 }
 
-static int build(const struct gm_root *root, const struct gm_kbuild_job *job, const char *config,
-		 struct gm_kbuild_result *result, struct gm_error *err)
+struct build {
+	const struct gm_root *root;
+	const struct gm_kbuild_job *job;
+	const char *kernel_config;
+	struct gm_workspace workspace;
+	struct gm_inventory inventory;
+};
+
+static int start_afresh(struct build *build, struct gm_error *err)
 {
-	struct gm_workspace workspace = { 0 };
+	const struct gm_kbuild_job *job = build->job;
 
-	GM_TRY(gm_workspace_make(root, job, &workspace, err));
+	GM_TRY(gm_workspace_make(build->root, job, &build->workspace, err));
+	build->inventory = gm_inventory_read(build->root, build->workspace.modules, job->modules);
+	if (build->inventory.modules & GM_BIT(GM_MODULE_NVIDIA))
+		return 0;
+	return gm_fail_input(err, -EINVAL, NULL, "%s is incomplete: it lacks nvidia/nvidia.Kbuild",
+			     job->source->path);
+}
 
-	const struct gm_inventory inventory =
-		gm_inventory_read(root, workspace.modules, job->modules);
-	if (!(inventory.modules & GM_BIT(GM_MODULE_NVIDIA)))
-		return gm_fail_input(err, -EINVAL, NULL,
-				     "%s is incomplete: it lacks nvidia/nvidia.Kbuild",
-				     job->source->path);
-	GM_TRY(gm_make_run(root, job, config, &inventory, err));
-	return strip_modules(root, job, workspace.modules, inventory.modules, result, err);
+static int compile(const struct build *build, struct gm_kbuild_result *result, struct gm_error *err)
+{
+	GM_TRY(gm_make_run(build->root, build->job, build->kernel_config, &build->inventory, err));
+	return strip_modules(build->root, build->job, build->workspace.modules,
+			     build->inventory.modules, result, err);
+}
+
+/* Either builds the modules, or says why not and leaves a fresh workspace for the plain build. */
+static int try_shortcuts(struct build *build, struct gm_kbuild_result *result, const char **why_not,
+			 struct gm_error *err)
+{
+	const struct gm_root *root = build->root;
+	struct gm_error failure = { 0 };
+
+	*why_not = gm_shortcuts_obstacle(root, build->kernel_config, &build->workspace);
+	if (*why_not)
+		return 0;
+	GM_TRY(gm_shortcuts_add(root, build->job->source, &build->workspace, &build->inventory,
+				err));
+
+	const int r = compile(build, result, &failure);
+	if (r == -ECHILD) {
+		*why_not = gm_format(root->pool, "the fast build failed: %s", failure.message);
+		return start_afresh(build, err);
+	}
+	if (r < 0 && err)
+		*err = failure;
+	return r;
+}
+
+static void note_in_log(int log, const char *text)
+{
+	if (lseek(log, 0, SEEK_END) >= 0)
+		(void)gm_write_all(log, text, strlen(text));
 }
 
 int gm_kbuild(const struct gm_root *root, const struct gm_kbuild_job *job,
 	      struct gm_kbuild_result *result, struct gm_error *err)
 {
-	const char *config = gm_read_text(root, gm_path(root->pool, job->headers, ".config"));
+	struct build build = {
+		.root = root,
+		.job = job,
+		.kernel_config = gm_read_text(root, gm_path(root->pool, job->headers, ".config")),
+	};
 	gm_auto(gm_close) int log = gm_create(root, job->log, 0644, err);
+	const char *why_plain = NULL;
 
 	GM_TRY(log);
-	return build(root, job, config, result, err);
+	GM_TRY(start_afresh(&build, err));
+	if (job->mode == GM_BUILD_FAST) {
+		GM_TRY(try_shortcuts(&build, result, &why_plain, err));
+		if (!why_plain)
+			return 0;
+		note_in_log(log,
+			    gm_format(root->pool, "gpumod: plain build, since %s\n", why_plain));
+	}
+	GM_TRY(compile(&build, result, err));
+	result->why_plain = why_plain;
+	return 0;
 }

@@ -45,8 +45,8 @@ static const char *exclusions(struct gm_pool *pool, gm_module_set wanted)
 	return gm_format(pool, "NV_EXCLUDE_KERNEL_MODULES=%s", gm_join(pool, &stems, " "));
 }
 
-const char *const *gm_make_arguments(const struct gm_root *root, const struct gm_kbuild_job *job,
-				     const char *kernel_config)
+static const char *const *make_arguments(const struct gm_root *root,
+					 const struct gm_kbuild_job *job, const char *kernel_config)
 {
 	struct gm_pool *pool = root->pool;
 	const struct gm_root host = { .pool = pool, .dir = "" };
@@ -85,7 +85,7 @@ int gm_make_run(const struct gm_root *root, const struct gm_kbuild_job *job,
 	struct gm_pool *pool = root->pool;
 	struct watch watch = { job, inventory, .total = gm_inventory_work(inventory) };
 	const struct gm_program make = {
-		.argv = gm_make_arguments(root, job, kernel_config),
+		.argv = make_arguments(root, job, kernel_config),
 		.folder = job->folder,
 		.log = job->log,
 		.on_line = watch_line,
