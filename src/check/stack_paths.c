@@ -1,0 +1,98 @@
+/* Links and the loader's cache. */
+#include "stack.h"
+
+#define EVIDENCE_LIMIT 4
+
+static void check_link(struct gm_checker *checker)
+{
+	const struct gm_stack *stack = &checker->facts->stack;
+
+	if (!stack->dangling_link)
+		return;
+
+	struct gm_finding *finding =
+		gm_raise(checker, GM_FINDING_CUDA_LINK_BROKEN, GM_NOW,
+			 stack->link_target ? GM_FIX_SETUP
+					    : GM_FIX_SETUP " --cuda, or sudo rm " GM_CUDA_LINK,
+			 GM_CUDA_LINK " leads to %s, which is gone.", stack->dangling_link);
+	if (stack->link_target)
+		gm_evidence(checker, finding, "it should lead to %s", stack->link_target);
+}
+
+static void add_uncached(struct gm_checker *checker, struct gm_finding *finding,
+			 const char *library)
+{
+	const char *folder = gm_dir_name(checker->pool, library);
+	const bool in_shell = gm_strings_have(&checker->facts->stack.library_path, folder);
+
+	gm_evidence(checker, finding, "%s is not in /etc/ld.so.cache%s", library,
+		    in_shell ? "; only this shell's LD_LIBRARY_PATH has it" : "");
+}
+
+static void check_cached(struct gm_checker *checker)
+{
+	const struct gm_stack *stack = &checker->facts->stack;
+	const struct gm_toolkit *toolkit = stack->default_toolkit;
+	const struct gm_cuda_libraries *kinds[] = { &stack->cudnn, &stack->nccl };
+	struct gm_strings missed = { 0 };
+
+	if (toolkit && toolkit->on_path == GM_NO)
+		gm_push(checker->pool, &missed, toolkit->cudart);
+	for (size_t i = 0; i < GM_COUNT(kinds); i++)
+		gm_each(library, kinds[i])
+			if (library->on_path == GM_NO)
+				gm_push(checker->pool, &missed, library->shared_path);
+	if (missed.count == 0)
+		return;
+
+	struct gm_finding *finding =
+		gm_raise(checker, GM_FINDING_CUDA_NOT_ON_PATH, GM_NOW, GM_FIX_SETUP,
+			 "CUDA libraries are not in the loader's cache, so sudo, cron and services "
+			 "miss them.");
+	gm_each(library, &missed)
+		add_uncached(checker, finding, *library);
+}
+
+static void check_cupti(struct gm_checker *checker)
+{
+	const struct gm_toolkit *toolkit = checker->facts->stack.default_toolkit;
+
+	if (!toolkit || toolkit->cupti_on_path != GM_NO)
+		return;
+	/* Beside the runtime, it is missed for the same reason. */
+	if (toolkit->on_path == GM_NO &&
+	    gm_equal(gm_dir_name(checker->pool, toolkit->cupti), toolkit->library_folder))
+		return;
+	add_uncached(
+		checker,
+		gm_raise(
+			checker, GM_FINDING_CUPTI_NOT_ON_PATH, GM_NOW, GM_FIX_SETUP,
+			"CUPTI is not in the loader's cache, so profilers and TensorFlow miss it."),
+		toolkit->cupti);
+}
+
+static void check_sonames(struct gm_checker *checker)
+{
+	const struct gm_soname_files *files = &checker->facts->stack.soname_files;
+
+	if (files->count == 0)
+		return;
+
+	struct gm_finding *finding =
+		gm_raise(checker, GM_FINDING_SONAME_NOT_A_LINK, GM_NOW, GM_FIX_SETUP,
+			 "%s is not a symbolic link, so ldconfig complains and upgrades miss it.",
+			 gm_base_name(files->at[0].path));
+	for (size_t i = 0; i < files->count && i < EVIDENCE_LIMIT; i++)
+		gm_evidence(checker, finding, "%s should be a link to %s", files->at[i].path,
+			    files->at[i].target);
+	if (files->count > EVIDENCE_LIMIT)
+		gm_evidence(checker, finding, "and %zu more", files->count - EVIDENCE_LIMIT);
+}
+
+void gm_check_library_paths(struct gm_checker *checker)
+{
+	check_link(checker);
+	check_cached(checker);
+	check_cupti(checker);
+	check_sonames(checker);
+}
