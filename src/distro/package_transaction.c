@@ -62,6 +62,9 @@ static bool is_out_of_step(const struct gm_package_request *request,
 
 	if (!request->driver_version || !branch || is_named_in(request, package->name))
 		return false;
+	/* Ubuntu's firmware packages are named by version, so any number can stay. */
+	if (gm_ends_with(package->name, package->upstream))
+		return false;
 	if (prebuilt_branch(package->name))
 		return branch != gm_version_field(request->driver_version, 0);
 	return !gm_equal(package->upstream, request->driver_version);

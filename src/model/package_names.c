@@ -2,6 +2,26 @@
 
 #include <ctype.h>
 
+#include "gpumod/version.h"
+
+/* The kernel series that each release came with. Later series have metapackages of their own. */
+static const struct {
+	const char *id, *version, *series;
+} first_kernels[] = {
+	{ "debian", "11", "5.10." },	{ "debian", "12", "6.1." },
+	{ "ubuntu", "18.04", "4.15." }, { "ubuntu", "20.04", "5.4." },
+	{ "ubuntu", "22.04", "5.15." }, { "ubuntu", "24.04", "6.8." },
+};
+
+static bool is_later_series(const struct gm_system *system, const char *release)
+{
+	for (size_t i = 0; i < GM_COUNT(first_kernels); i++)
+		if (gm_equal(system->id, first_kernels[i].id) &&
+		    gm_equal(system->version, first_kernels[i].version))
+			return !gm_starts_with(release, first_kernels[i].series);
+	return false;
+}
+
 /* What follows the version and ABI: cloud-amd64 of 6.1.0-9-cloud-amd64, aws of 6.8.0-1021-aws. */
 static const char *debian_flavour(const char *release)
 {
@@ -30,6 +50,22 @@ static const char *rpm_kernel_part(struct gm_pool *pool, const char *release, co
 static bool uses_apt(const struct gm_system *system)
 {
 	return system->family == GM_FAMILY_DEBIAN || system->family == GM_FAMILY_UBUNTU;
+}
+
+static const char *apt_metapackage(struct gm_pool *pool, const struct gm_system *system,
+				   const char *release, const char *flavour)
+{
+	const bool later = is_later_series(system, release);
+
+	if (gm_equal(flavour, "pve"))
+		return "proxmox-default-headers";
+	if (later && system->family == GM_FAMILY_UBUNTU &&
+	    (gm_starts_with(flavour, "generic") || gm_starts_with(flavour, "lowlatency")))
+		return gm_format(pool, "linux-headers-%s-hwe-%s", flavour, system->version);
+	if (later && gm_contains(release, "deb"))
+		return gm_format(pool, "linux-headers-%u.%u-%s", gm_version_field(release, 0),
+				 gm_version_field(release, 1), flavour);
+	return gm_format(pool, "linux-headers-%s", flavour);
 }
 
 static const char *arch_headers(struct gm_pool *pool, const char *release)
@@ -63,10 +99,8 @@ const char *gm_headers_metapackage(struct gm_pool *pool, const struct gm_system 
 		return NULL;
 
 	const char *flavour = debian_flavour(release);
-	if (uses_apt(system) && gm_equal(flavour, "pve"))
-		return "proxmox-default-headers";
 	if (uses_apt(system) && flavour)
-		return gm_format(pool, "linux-headers-%s", flavour);
+		return apt_metapackage(pool, system, release, flavour);
 	if (system->family == GM_FAMILY_FEDORA)
 		return gm_format(pool, "%s-devel", rpm_kernel_name(pool, release));
 	if (system->family == GM_FAMILY_SUSE && flavour)
