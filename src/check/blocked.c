@@ -41,19 +41,13 @@ static bool is_missed_now(const struct gm_facts *facts, const char *module)
 	       !gm_driver_works_now(facts);
 }
 
-static const char *blocked_by(const struct gm_rules *blocking)
+static void quote_rules(struct gm_checker *checker, struct gm_finding *finding)
 {
-	gm_each(rule, blocking)
-		if (!gm_ends_with(rule->module, "uvm"))
-			return gm_module_name(GM_MODULE_NVIDIA);
-	return blocking->count > 0 ? gm_module_name(GM_MODULE_UVM) : NULL;
-}
+	const struct gm_rules blocking =
+		gm_rules_blocking_nvidia(checker->pool, &checker->facts->modprobe.rules);
 
-static void quote_rules(struct gm_checker *checker, struct gm_finding *finding,
-			const struct gm_rules *blocking)
-{
-	for (size_t i = 0; i < blocking->count && i < EVIDENCE_LIMIT; i++) {
-		const struct gm_rule *rule = &blocking->at[i];
+	for (size_t i = 0; i < blocking.count && i < EVIDENCE_LIMIT; i++) {
+		const struct gm_rule *rule = &blocking.at[i];
 
 		gm_evidence(checker, finding, "%s line %u: %s %s %s", rule->file, rule->line,
 			    rule->directive == GM_DIRECTIVE_ALIAS ? "alias" : "install",
@@ -62,10 +56,10 @@ static void quote_rules(struct gm_checker *checker, struct gm_finding *finding,
 }
 
 static void check_at(struct gm_checker *checker, enum gm_when when,
-		     const struct gm_cmdline *cmdline, const struct gm_rules *blocking)
+		     const struct gm_cmdline *cmdline, const char *blocked)
 {
 	const struct gm_facts *facts = checker->facts;
-	const char *refused = refused_by(cmdline), *blocked = blocked_by(blocking);
+	const char *refused = refused_by(cmdline);
 
 	if (when == GM_NOW && refused && !is_missed_now(facts, refused))
 		refused = NULL;
@@ -88,7 +82,7 @@ static void check_at(struct gm_checker *checker, enum gm_when when,
 			    when == GM_NOW ? "running" : "next",
 			    gm_join(checker->pool, &cmdline->kernel_blacklist, ","));
 	if (blocked)
-		quote_rules(checker, finding, blocking);
+		quote_rules(checker, finding);
 }
 
 void gm_check_blocked(struct gm_checker *checker)
@@ -99,8 +93,7 @@ void gm_check_blocked(struct gm_checker *checker)
 	    (facts->hardware.known && !gm_any_gpu_is_ours(&facts->hardware)))
 		return;
 
-	const struct gm_rules blocking =
-		gm_rules_blocking_nvidia(checker->pool, &facts->modprobe.rules);
-	check_at(checker, GM_NOW, &facts->cmdline, &blocking);
-	check_at(checker, GM_NEXT_BOOT, &facts->next_boot.cmdline, &blocking);
+	const char *blocked = gm_rules_blocked_module(checker->pool, &facts->modprobe.rules);
+	check_at(checker, GM_NOW, &facts->cmdline, blocked);
+	check_at(checker, GM_NEXT_BOOT, &facts->next_boot.cmdline, blocked);
 }

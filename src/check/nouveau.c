@@ -7,8 +7,7 @@
 
 static const char *const line_faults[] = {
 	[GM_MISS_BYTE_ORDER_MARK] = "starts with a byte order mark (BOM), so modprobe skips it",
-	[GM_MISS_CARRIAGE_RETURN] =
-		"has a Windows line end (CR), which modprobe takes as part of the name",
+	[GM_MISS_CARRIAGE_RETURN] = "has a Windows line end (CR), which modprobe takes as text",
 	[GM_MISS_MISSPELT] = "is misspelt",
 	[GM_MISS_COMMENTED_OUT] = "is commented out",
 	[GM_MISS_ALIAS] = "is only an alias, which does not keep nouveau from a GPU",

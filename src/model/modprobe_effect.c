@@ -122,6 +122,16 @@ static bool mark_blocks(struct gm_pool *pool, const struct gm_rules *rules,
 	return blocked;
 }
 
+const char *gm_rules_blocked_module(struct gm_pool *pool, const struct gm_rules *rules)
+{
+	bool *blocks = gm_alloc(pool, rules->count * sizeof(*blocks));
+
+	if (mark_blocks(pool, rules, GM_MODULE_NVIDIA, blocks))
+		return gm_module_name(GM_MODULE_NVIDIA);
+	return mark_blocks(pool, rules, GM_MODULE_UVM, blocks) ? gm_module_name(GM_MODULE_UVM)
+							       : NULL;
+}
+
 struct gm_rules gm_rules_blocking_nvidia(struct gm_pool *pool, const struct gm_rules *rules)
 {
 	bool *blocks = gm_alloc(pool, rules->count * sizeof(*blocks));

@@ -56,23 +56,29 @@ static bool is_alias_of_nouveau(struct gm_pool *pool, const char *text)
 	       gm_equal(words.at[1], "nouveau");
 }
 
+static const char *with_unix_line_ends(struct gm_pool *pool, const char *text)
+{
+	const struct gm_strings lines = gm_split(pool, text, "\r");
+
+	return gm_join(pool, &lines, "\n");
+}
+
 static bool classify(const char *text, enum gm_miss *kind)
 {
 	gm_auto(gm_pool_drop) struct gm_pool *pool = gm_pool_new();
 	const char *unmarked = gm_or(gm_after(text, BYTE_ORDER_MARK), text);
 	const char *clean = gm_trim(pool, unmarked);
 
+	if (line_stops_nouveau(pool, with_unix_line_ends(pool, unmarked))) {
+		*kind = unmarked != text ? GM_MISS_BYTE_ORDER_MARK : GM_MISS_CARRIAGE_RETURN;
+		return !line_stops_nouveau(pool, text);
+	}
 	if (clean[0] == '#') {
 		*kind = GM_MISS_COMMENTED_OUT;
 		return line_stops_nouveau(pool, clean + strspn(clean, "#"));
 	}
-	if (line_stops_nouveau(pool, clean) && (unmarked != text || gm_contains(text, "\r"))) {
-		*kind = unmarked != text ? GM_MISS_BYTE_ORDER_MARK : GM_MISS_CARRIAGE_RETURN;
-		return !line_stops_nouveau(pool, text);
-	}
-	*kind = is_alias_of_nouveau(pool, text) ? GM_MISS_ALIAS : GM_MISS_MISSPELT;
-	return *kind == GM_MISS_ALIAS ||
-	       (is_misspelt(pool, clean) && !line_stops_nouveau(pool, text));
+	*kind = is_alias_of_nouveau(pool, clean) ? GM_MISS_ALIAS : GM_MISS_MISSPELT;
+	return *kind == GM_MISS_ALIAS || is_misspelt(pool, clean);
 }
 
 void gm_modprobe_near_misses(struct gm_pool *pool, const char *file, struct gm_bytes content,

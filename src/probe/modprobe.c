@@ -78,7 +78,7 @@ static struct config read_config(const struct gm_root *root, const char *folder_
 			continue;
 		}
 
-		const int code = gm_read(root, file->path, GM_TEXT_LIMIT, &file->content);
+		const int code = gm_read(root, file->path, GM_MODPROBE_FILE_LIMIT, &file->content);
 		file->in_effect = code == 0;
 		if (may_hide_rules(code))
 			config.complete = false;
@@ -95,7 +95,7 @@ static bool would_stop_nouveau(const struct gm_root *root, const char *path)
 	struct gm_bytes content = { 0 };
 	struct gm_rules rules = { 0 };
 
-	if (gm_read(&scratch, path, GM_TEXT_LIMIT, &content) == 0)
+	if (gm_read(&scratch, path, GM_MODPROBE_FILE_LIMIT, &content) == 0)
 		gm_modprobe_parse(pool, path, content, &rules);
 	return gm_rules_stop(&rules, "nouveau");
 }

@@ -146,6 +146,7 @@ START_TEST(near_misses_are_told_apart)
 	} cases[] = {
 		{ "blacklist nouveau\r\n", GM_MISS_CARRIAGE_RETURN },
 		{ "\357\273\277blacklist nouveau\r\n", GM_MISS_BYTE_ORDER_MARK },
+		{ "# why\rblacklist nouveau\r", GM_MISS_CARRIAGE_RETURN },
 		{ "blacklist noveau", GM_MISS_MISSPELT },
 		{ "blaclkist nouveau", GM_MISS_MISSPELT },
 		{ "Blacklist=Nouveau", GM_MISS_MISSPELT },

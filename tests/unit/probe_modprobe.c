@@ -191,7 +191,7 @@ START_TEST(odd_files_hold_no_rules_and_a_huge_one_leaves_them_unknown)
 	ck_assert_ptr_null(probe(&root).cmdline.text);
 
 	put_file(&root, "/etc/modprobe.d/huge.conf",
-		 gm_format(pool, "%*s", (int)GM_TEXT_LIMIT + 1, ""));
+		 gm_format(pool, "%*s", (int)GM_MODPROBE_FILE_LIMIT + 1, ""));
 	ck_assert(!probe(&root).modprobe.known);
 }
 END_TEST

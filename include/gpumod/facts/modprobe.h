@@ -3,6 +3,8 @@
 
 #include "gpumod/base.h"
 
+#define GM_MODPROBE_FILE_LIMIT GM_MIB
+
 enum gm_directive {
 	GM_DIRECTIVE_ALIAS,
 	GM_DIRECTIVE_BLACKLIST,
@@ -95,6 +97,8 @@ struct gm_cmdline gm_cmdline_parse(struct gm_pool *pool, const char *text); /* t
 bool gm_rules_stop(const struct gm_rules *rules, const char *module);
 /* rd.driver.blacklist= does not count: it holds only inside a dracut image. */
 bool gm_cmdline_stops(const struct gm_cmdline *cmdline, const char *module);
+/* "nvidia" or else "nvidia_uvm", if the rules keep it from loading even by name; or NULL. */
+const char *gm_rules_blocked_module(struct gm_pool *pool, const struct gm_rules *rules);
 /* The rules that keep the NVIDIA driver from loading even by name. */
 struct gm_rules gm_rules_blocking_nvidia(struct gm_pool *pool, const struct gm_rules *rules);
 /*
