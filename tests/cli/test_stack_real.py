@@ -18,20 +18,32 @@ def environment(folder: Path, *packages: str) -> Path:
     return folder / "env"
 
 
-def test_toolkit_nccl_and_open_mpi(tmp_path: Path) -> None:
-    env = environment(tmp_path, "cuda-cudart=12.6.77", "nccl=2.14.3.1=h0800d71_0", "openmpi=5.0")
+def beside_cuda_12(folder: Path, *packages: str) -> Path:
+    """Joins two environments, since the solver refuses the very mismatch that is wanted."""
+    env = environment(folder / "libraries", *packages)
+    for library in environment(folder, "cuda-cudart=12.6.77").glob("lib/libcudart.so.*"):
+        (env / "lib" / library.name).symlink_to(library.resolve())
+    return env
+
+
+def test_toolkit_and_nccl(tmp_path: Path) -> None:
+    env = beside_cuda_12(tmp_path, "nccl=2.14.3.1=h0800d71_0")
     status = live_status("--python", env)
     cuda = status["cuda"]
     assert [each["version"] for each in cuda["toolkits"] if each["in_use"]] == ["12.6.77"]
     assert cuda["nccl"][0]["version"] == "2.14.3" and "CUDA 11." in status.words("nccl-mismatch")
-    assert cuda["open_mpi"]["version"].startswith("5.0.") and cuda["open_mpi"]["cuda_aware"]
+
+
+def test_open_mpi(tmp_path: Path) -> None:
+    mpi = live_status("--python", environment(tmp_path, "openmpi=5.0"))["cuda"]["open_mpi"]
+    assert mpi["version"].startswith("5.0.") and mpi["cuda_aware"]
 
 
 @pytest.mark.parametrize("package, version, cuda", [
     ("cudnn=7.6.5.32=h01f27c4_1", "7.6.5", "10.2"), ("cudnn=8.9.7.29=hbc23b4c_3", "8.9.7", "11.8")])
 def test_cudnn_says_the_same_when_loaded(tmp_path: Path, package: str, version: str,
                                          cuda: str) -> None:
-    env = environment(tmp_path, "cuda-cudart=12.6.77", package)
+    env = beside_cuda_12(tmp_path, package)
     read = live_status("--python", env)["cuda"]["cudnn"][0]
     loaded = live_status("--python", env, "--deep")["cuda"]["cudnn"][0]
     assert (read["version"], read["cuda"]) == (version, cuda)
