@@ -2,7 +2,7 @@
 
 #include "internal.h"
 
-/* The compiler peaks near 400 MiB on the driver's largest file. */
+/* Twice what the compiler takes for the driver's largest file. */
 #define MEMORY_PER_JOB (512 * GM_MIB)
 #define CGROUPS "/sys/fs/cgroup"
 #define UNLIMITED UINT64_MAX

@@ -1,10 +1,11 @@
-/* The awk programs that decide from which precompiled base a conftest probe may start. */
+/* The scripts that start a conftest probe from a precompiled base. */
 #include "gpumod/sys/spawn.h"
 #include "support/scratch.h"
 
 #define PREAMBLE "#include \"conftest/headers.h\"\n"
 
 GM_EMBED(reach_program, "src/kbuild/fast/reach.awk");
+GM_EMBED(probe_cc, "src/kbuild/fast/probe-cc.sh");
 GM_EMBED(choose_program, "src/kbuild/fast/choose-base.awk");
 
 /* As `cc -E -dI` prints it. A header that was read before is named but not entered. */
@@ -86,5 +87,36 @@ START_TEST(anything_unusual_before_the_includes_rules_a_base_out)
 }
 END_TEST
 
-SUITE(the_largest_base_that_is_included_anyway_wins, only_includes_that_are_certain_count,
-      anything_unusual_before_the_includes_rules_a_base_out)
+/* The exit status of a probe whose compiler fails with `message` when it is given the base. */
+static int probe_status(const char *message)
+{
+	const struct gm_root root = scratch_root(), host = { .pool = pool, .dir = "" };
+	const struct gm_program probe = {
+		.argv = GM_LIST("sh", "gpumod/probe-cc.sh", "./cc", "-O2", "-c", "conftest1.c"),
+		.folder = root.dir,
+	};
+	const char *compiler = gm_format(
+		pool, "#!/bin/sh\n[ \"$1\" = -O2 ] && exit\necho '%s' >&2\nexit 1\n", message);
+	struct gm_output output = { 0 };
+
+	put_file(&root, "/gpumod/probe-cc.sh", probe_cc);
+	put_file(&root, "/gpumod/choose-base.awk", choose_program);
+	put_file(&root, "/gpumod/preamble.h", PREAMBLE);
+	put_file(&root, "/gpumod/reached-bases", "mm\n<linux/mm.h> mm\n");
+	put_file(&root, "/gpumod/base-mm.h.gch", "");
+	put_file(&root, "/conftest/headers.h", "");
+	put_file(&root, "/conftest1.c", PREAMBLE "#include <linux/mm.h>\n");
+	ck_assert_int_eq(gm_write_file(&root, "/cc", compiler, strlen(compiler), 0755, NULL), 0);
+	ck_assert_int_eq(gm_spawn(&host, &probe, &output, NULL), 0);
+	return output.status;
+}
+
+START_TEST(a_failure_of_the_base_is_not_an_answer)
+{
+	ck_assert_int_eq(probe_status("conftest1.c:3:1: error: too few arguments"), 1);
+	ck_assert_int_eq(probe_status("cc1: fatal error: had to relocate PCH"), 0);
+}
+END_TEST
+
+SUITE(a_failure_of_the_base_is_not_an_answer, the_largest_base_that_is_included_anyway_wins,
+      only_includes_that_are_certain_count, anything_unusual_before_the_includes_rules_a_base_out)
