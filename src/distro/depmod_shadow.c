@@ -24,10 +24,8 @@ int gm_shadow_remove(const struct gm_root *root, struct gm_error *err)
 static int add_link(const struct gm_root *root, const struct gm_shadow *shadow, const char *name,
 		    struct gm_error *err)
 {
-	const char *path = gm_path(root->pool, shadow->folder, name);
-
-	GM_TRY(gm_make_folders(root, gm_dir_name(root->pool, path), err));
-	return gm_write_link(root, path, gm_path(root->pool, shadow->tree, name), err);
+	return gm_create_link(root, gm_path(root->pool, shadow->folder, name),
+			      gm_path(root->pool, shadow->tree, name), err);
 }
 
 /* All but an old index, and the headers, which depmod passes over anyway. */
@@ -47,22 +45,21 @@ static int make_shadow(const struct gm_root *root, const struct gm_shadow *shado
 	GM_TRY(gm_fail_path(err, gm_list(root, shadow->tree, &names), "read", shadow->tree));
 	GM_TRY(gm_trust_path(root, GM_WORK_DIR, err));
 	GM_TRY(gm_shadow_remove(root, err));
-	GM_TRY(gm_make_folders(root, shadow->folder, err));
 	/* Some builds of kmod look in usr/lib/modules. */
-	GM_TRY(gm_write_link(root, SHADOW_BASE "/usr", ".", err));
+	GM_TRY(gm_create_link(root, SHADOW_BASE "/usr", ".", err));
 	gm_each(name, &names)
 		if (is_input(*name) && !(stock && gm_equal(*name, GM_STOCK_FOLDER)))
 			GM_TRY(add_link(root, shadow, *name, err));
 	for (size_t i = 0; stock && i < stock->count; i++)
 		GM_TRY(add_link(root, shadow, stock->at[i], err));
-	return 0;
+	return gm_make_folders(root, shadow->folder, err);
 }
 
 int gm_shadow_index(const struct gm_root *root, struct gm_shadow *shadow,
 		    const struct gm_strings *stock, struct gm_error *err)
 {
 	const struct gm_program depmod = {
-		.argv = GM_LIST("depmod", "-b", SHADOW_BASE, shadow->release),
+		.argv = GM_LIST("depmod", "-b", (SHADOW_BASE), shadow->release),
 		.time_limit_s = 900,
 	};
 	struct gm_strings names = { 0 };

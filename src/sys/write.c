@@ -150,6 +150,25 @@ int gm_write_link(const struct gm_root *root, const char *path, const char *targ
 	return commit(root, path, make_link(root, gm_staging_path(root->pool, path), target), err);
 }
 
+static int make_parents_unflushed(const struct gm_root *root, const char *path)
+{
+	const char *parent = gm_dir_name(root->pool, path), *host = NULL;
+
+	if (gm_is_folder(root, parent) || gm_equal(parent, path))
+		return 0;
+	GM_TRY(make_parents_unflushed(root, parent));
+	GM_TRY(gm_host_path(root, parent, GM_KEEP_LAST, &host));
+	return mkdir(host, 0755) < 0 ? gm_errno() : 0;
+}
+
+int gm_create_link(const struct gm_root *root, const char *path, const char *target,
+		   struct gm_error *err)
+{
+	const int r = make_parents_unflushed(root, path);
+
+	return gm_fail_path(err, r < 0 ? r : make_link(root, path, target), "write", path);
+}
+
 int gm_publish(const struct gm_root *root, const char *from, const char *path, struct gm_error *err)
 {
 	const char *host = NULL;

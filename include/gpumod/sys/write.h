@@ -41,6 +41,9 @@ int gm_flush(const struct gm_root *root, const char *path, struct gm_error *err)
 
 /* A descriptor for an empty file, written in place: for logs and scratch files. */
 int gm_create(const struct gm_root *root, const char *path, mode_t mode, struct gm_error *err);
+/* A link and its missing parents, without flushing: for scratch trees. */
+int gm_create_link(const struct gm_root *root, const char *path, const char *target,
+		   struct gm_error *err);
 int gm_write_all(int fd, const void *data, size_t size);
 
 /* Writes to a file of /sys or /proc. */
