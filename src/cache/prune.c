@@ -35,7 +35,7 @@ static int judge_kernel(const struct gm_root *root, const struct gm_facts *facts
 	return 0;
 }
 
-static bool is_same_or_unsure(const struct gm_driver *found, const struct gm_driver *driver)
+static bool is_this_driver(const struct gm_driver *found, const struct gm_driver *driver)
 {
 	const struct gm_wish wish = { .version = driver->version, .flavour = driver->flavour };
 
@@ -45,9 +45,9 @@ static bool is_same_or_unsure(const struct gm_driver *found, const struct gm_dri
 static bool is_in_use(const struct gm_facts *facts, const struct gm_driver *driver)
 {
 	gm_each(kernel, &facts->kernels)
-		if (is_same_or_unsure(&kernel->modules[GM_MODULE_NVIDIA].driver, driver))
+		if (is_this_driver(&kernel->modules[GM_MODULE_NVIDIA].driver, driver))
 			return true;
-	return is_same_or_unsure(&facts->loaded.driver, driver) ||
+	return is_this_driver(&facts->loaded.driver, driver) ||
 	       gm_equal(facts->libraries.cuda.version, driver->version);
 }
 

@@ -97,7 +97,7 @@ const struct gm_command gm_command_cache = {
 	.operands = "list | export FILE | import FILE | prune",
 	.least_operands = 1,
 	.most_operands = 2,
-	.options = FOR_EXPORT | FOR_IMPORT,
+	.options = FOR_EXPORT | GM_BIT(GM_OPTION_SHA256),
 	.summary = "List, share and prune the modules that were built",
 	.examples = "gpumod cache list\n"
 		    "sudo gpumod cache export modules.bundle --key fleet.key\n"

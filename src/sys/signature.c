@@ -5,12 +5,13 @@
 static int open_input(struct gm_crypto *job, const struct gm_root *root, const char *path,
 		      FILE **file)
 {
-	gm_auto(gm_close) int fd = gm_open(root, path);
+	int fd = gm_open(root, path);
 
 	GM_TRY(fd);
-	if (!(*file = fdopen(fd, "r")))
-		return gm_errno();
-	fd = -1;
+	if (!(*file = fdopen(fd, "r"))) {
+		gm_close(&fd);
+		return -ENOMEM;
+	}
 	job->api.BIO_free(job->input);
 	job->input = job->api.BIO_new_fp(*file, BIO_CLOSE);
 	return job->input ? 0 : -ENOMEM;

@@ -5,7 +5,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
 	gm_auto(gm_pool_drop) struct gm_pool *pool = gm_pool_new();
-	gm_auto(gm_json_drop) struct gm_json *json = gm_json_parse(gm_copy_n(pool, (const char *)data, size));
+	gm_auto(gm_json_drop) struct gm_json *json =
+		gm_json_parse(gm_copy_n(pool, (const char *)data, size));
 	struct gm_manifest manifest;
 
 	if (gm_manifest_parse(pool, json, &manifest, NULL) == 0)

@@ -32,10 +32,11 @@ static const char *hex_of(const struct gm_root *root, const char *path)
 
 static struct gm_signing_key converted(const struct gm_root *root, const struct gm_signing_key *key)
 {
-	run_here(GM_LIST("openssl", "pkey", "-in", outside(root, key->key), "-outform", "DER", "-out",
-			 outside(root, "/key.der")));
-	run_here(GM_LIST("openssl", "x509", "-inform", "DER", "-in", outside(root, key->certificate),
-			 "-out", outside(root, "/certificate.pem")));
+	run_here(GM_LIST("openssl", "pkey", "-in", outside(root, key->key), "-outform", "DER",
+			 "-out", outside(root, "/key.der")));
+	run_here(GM_LIST("openssl", "x509", "-inform", "DER", "-in",
+			 outside(root, key->certificate), "-out",
+			 outside(root, "/certificate.pem")));
 	return (struct gm_signing_key){ .key = "/key.der", .certificate = "/certificate.pem" };
 }
 
@@ -61,15 +62,16 @@ START_TEST(the_signature_is_the_one_that_openssl_makes)
 	ck_assert_str_eq(modinfo(&root, "sig_hashalgo"), "sha512\n");
 
 	/* RSA signatures are deterministic, so the same options give the same bytes. */
-	run_here(GM_LIST("openssl", "cms", "-sign", "-binary", "-noattr", "-nocerts", "-md", "sha512",
-			 "-in", outside(&root, "/plain.ko"), "-signer",
+	run_here(GM_LIST("openssl", "cms", "-sign", "-binary", "-noattr", "-nocerts", "-md",
+			 "sha512", "-in", outside(&root, "/plain.ko"), "-signer",
 			 outside(&root, other_forms.certificate), "-inkey", outside(&root, key.key),
 			 "-outform", "DER", "-out", outside(&root, "/message")));
 
 	const struct gm_bytes module = content_of(&root, "/signed.ko");
 	const char *first = hex_of(&root, "/signed.ko");
-	ck_assert_str_eq(gm_hex(pool, module.data, module.size - TRAILER_SIZE),
-			 gm_format(pool, "%s%s", hex_of(&root, "/plain.ko"), hex_of(&root, "/message")));
+	ck_assert_str_eq(
+		gm_hex(pool, module.data, module.size - TRAILER_SIZE),
+		gm_format(pool, "%s%s", hex_of(&root, "/plain.ko"), hex_of(&root, "/message")));
 	ck_assert_int_eq(sign(&root, &other_forms), 0);
 	ck_assert_str_eq(hex_of(&root, "/signed.ko"), first);
 }
@@ -80,12 +82,13 @@ START_TEST(a_key_that_cannot_sign_is_named)
 	const struct gm_root root = scratch_root();
 	struct gm_signing_key key = own_key(&root);
 
-	run_here(GM_LIST("openssl", "genpkey", "-algorithm", "ed25519", "-out", outside(&root, "/other")));
+	run_here(GM_LIST("openssl", "genpkey", "-algorithm", "ed25519", "-out",
+			 outside(&root, "/other")));
 	key.key = "/other";
 	ck_assert_int_eq(sign(&root, &key), -EINVAL);
 	assert_contains(err.message, "is not the certificate of the key /other");
-	run_here(GM_LIST("openssl", "pkey", "-in", outside(&root, GM_OWN_KEY), "-aes128", "-passout",
-			 "pass:secret", "-out", outside(&root, "/other")));
+	run_here(GM_LIST("openssl", "pkey", "-in", outside(&root, GM_OWN_KEY), "-aes128",
+			 "-passout", "pass:secret", "-out", outside(&root, "/other")));
 	ck_assert_int_eq(sign(&root, &key), -EINVAL);
 	assert_contains(err.fix, "passphrase");
 	ck_assert(!gm_exists(&root, "/signed.ko"));

@@ -1,4 +1,6 @@
-#include "gpumod/cache.h"
+#include <stdio.h>
+
+#include "../../src/cache/prune.h"
 #include "gpumod/paths.h"
 #include "gpumod/sys/signals.h"
 #include "support/programs.h"
@@ -25,7 +27,7 @@ static void put_image(const struct gm_root *root, const char *build_line, char c
 {
 	char image[0x400] = { [0x202] = 'H', 'd', 'r', 'S', [0x20f] = 1, [0x3ff] = code };
 
-	strcpy(image + 0x300, gm_format(pool, RELEASE " (user@host) %s", build_line));
+	(void)snprintf(image + 0x300, 0xff, RELEASE " (user@host) %s", build_line);
 	ck_assert_int_eq(gm_write_file(root, IMAGE, image, sizeof(image), 0644, NULL), 0);
 }
 
@@ -38,7 +40,9 @@ static struct machine *builder(void)
 		.root = scratch_root(),
 		.kernel = { .release = RELEASE,
 			    .vmlinuz = IMAGE,
-			    .headers = { .state = GM_HEADERS_MATCH, .path = HEADERS, .compiler = "gcc-12" } },
+			    .headers = { .state = GM_HEADERS_MATCH,
+					 .path = HEADERS,
+					 .compiler = "gcc-12" } },
 		.source = { .path = SOURCE,
 			    .driver = { "535.309.01", GM_FLAVOUR_PROPRIETARY },
 			    .dkms_name = "nvidia-current",
@@ -48,7 +52,8 @@ static struct machine *builder(void)
 	machine->facts.installs.sources = (struct gm_sources){ &machine->source, 1, 1 };
 	put_file(root, HEADERS "/.config", "CONFIG_BUILD_SALT=\"salt\"\n" CONFIG);
 	put_file(root, HEADERS "/Module.symvers", "0x1\tprintk\n");
-	put_file(root, HEADERS "/include/generated/utsversion.h", "#define UTS_VERSION \"" BUILD_LINE "\"\n");
+	put_file(root, HEADERS "/include/generated/utsversion.h",
+		 "#define UTS_VERSION \"" BUILD_LINE "\"\n");
 	put_file(root, BOOT_CONFIG, CONFIG);
 	put_image(root, BUILD_LINE, 0);
 	put_file(root, SOURCE "/Kbuild", "obj-m += nvidia.o\n");
@@ -85,7 +90,8 @@ static struct gm_cache_entry store(const struct machine *machine)
 static struct gm_cache_entries lookup(const struct machine *machine)
 {
 	struct gm_cache_entries entries;
-	const int r = gm_cache_lookup(&machine->root, &machine->facts, &machine->kernel, &entries, &err);
+	const int r =
+		gm_cache_lookup(&machine->root, &machine->facts, &machine->kernel, &entries, &err);
 
 	ck_assert_msg(r == 0, "%s", err.message);
 	return entries;
@@ -124,7 +130,8 @@ START_TEST(each_file_of_the_key_counts_alone)
 		{ SOURCE "/nvidia/nv.c", "int nv = 1;\n" },
 		{ SOURCE "/patches/new.patch", "" },
 		{ HEADERS "/.config", "CONFIG_BUILD_SALT=\"other\"\n" CONFIG },
-		{ HEADERS "/.config", "CONFIG_BUILD_SALT=\"salt\"\nCONFIG_ARM64=y\nCONFIG_SMP=y\n" },
+		{ HEADERS "/.config",
+		  "CONFIG_BUILD_SALT=\"salt\"\nCONFIG_ARM64=y\nCONFIG_SMP=y\n" },
 		{ HEADERS "/Module.symvers", "0x2\tprintk\n" },
 		{ HEADERS "/include/generated/utsversion.h", "#define UTS_VERSION \"#2\"\n" },
 		{ IMAGE, "another kernel" },
@@ -290,9 +297,35 @@ START_TEST(the_next_store_clears_what_a_killed_one_left)
 }
 END_TEST
 
-SUITE(what_is_stored_is_found, each_file_of_the_key_counts_alone,
-      release_compiler_and_build_mode_count_alone, flavour_and_module_set_give_entries_of_their_own,
-      a_copy_of_the_source_is_the_same_source, the_image_alone_finds_the_entry,
-      a_build_before_the_image_came_is_found, a_damaged_entry_is_dropped,
-      a_read_only_folder_is_searched_and_never_changed, what_another_user_can_write_is_refused,
-      the_next_store_clears_what_a_killed_one_left)
+static size_t surplus_of(const struct machine *machine)
+{
+	struct gm_surplus_list surplus;
+
+	ck_assert_int_eq(gm_cache_surplus(&machine->root, &machine->facts, &surplus, &err), 0);
+	return surplus.count;
+}
+
+START_TEST(pruning_spares_the_loaded_driver_and_those_of_a_rollback)
+{
+	struct machine *machine = builder();
+
+	machine->facts.kernels = (struct gm_kernels){ &machine->kernel, 1, 1 };
+	for (const char *const *version = GM_LIST("470.256.02", "535.309.01", "550.54.15");
+	     *version; version++) {
+		machine->source.driver.version = *version;
+		store(machine);
+	}
+	ck_assert_uint_eq(surplus_of(machine), 2);
+	machine->facts.loaded.driver.version = "535.309.01";
+	ck_assert_uint_eq(surplus_of(machine), 1);
+	gm_push(pool, &machine->facts.history.rollback_versions, "470.256.02");
+	ck_assert_uint_eq(surplus_of(machine), 0);
+}
+END_TEST
+
+SUITE(what_is_stored_is_found, pruning_spares_the_loaded_driver_and_those_of_a_rollback,
+      each_file_of_the_key_counts_alone, release_compiler_and_build_mode_count_alone,
+      flavour_and_module_set_give_entries_of_their_own, a_copy_of_the_source_is_the_same_source,
+      the_image_alone_finds_the_entry, a_build_before_the_image_came_is_found,
+      a_damaged_entry_is_dropped, a_read_only_folder_is_searched_and_never_changed,
+      what_another_user_can_write_is_refused, the_next_store_clears_what_a_killed_one_left)

@@ -21,10 +21,12 @@ static struct gm_root stock_machine(void)
 
 	put_program(&root, "depmod");
 	put_module(&root, TREE "/kernel/i2c-core.ko", (struct module_spec){ .exports = "i2c_add" });
-	put_module(&root, TREE "/kernel/gpu/drm.ko", (struct module_spec){ "drm_open", "i2c_add", NULL });
-	put_module(&root, TREE "/kernel/gpu/nouveau.ko",
-		   (struct module_spec){ NULL, "drm_open",
-					 "alias=pci:v000010DEd*sv*sd*bc03sc*i* softdep=pre:+fuse" });
+	put_module(&root, TREE "/kernel/gpu/drm.ko",
+		   (struct module_spec){ "drm_open", "i2c_add", NULL });
+	put_module(
+		&root, TREE "/kernel/gpu/nouveau.ko",
+		(struct module_spec){ NULL, "drm_open",
+				      "alias=pci:v000010DEd*sv*sd*bc03sc*i* softdep=pre:+fuse" });
 	put_module(&root, TREE "/kernel/fuse.ko",
 		   (struct module_spec){ .info = "alias=devname:fuse alias=char-major-10-229" });
 	put_file(&root, TREE "/modules.order",
@@ -43,8 +45,9 @@ static void add_driver(const struct gm_root *root)
 					 "alias=pci:v000010DEd*sv*sd*bc03sc02i00* "
 					 "alias=pci:v000010DEd*sv*sd*bc03sc*i*" });
 	put_module(root, OURS "/nvidia-uvm.ko",
-		   (struct module_spec){ NULL, "nv_ops",
-					 "softdep=post:+fuse alias=devname:uvm alias=char-major-9-9" });
+		   (struct module_spec){
+			   NULL, "nv_ops",
+			   "softdep=post:+fuse alias=devname:uvm alias=char-major-9-9" });
 }
 
 static const char *sorted_lines(const char *text)
@@ -60,16 +63,19 @@ static const char *as_seen(const struct gm_root *root)
 {
 	struct gm_buffer seen = { 0 };
 
-	for (const char *const *name = GM_LIST("gdrdrv", "nouveau", "nvidia", GPU_ALIAS); *name; name++)
+	for (const char *const *name = GM_LIST("gdrdrv", "nouveau", "nvidia", GPU_ALIAS); *name;
+	     name++)
 		gm_append(pool, &seen, "%s",
-			  run_here(GM_LIST("modprobe", "-C", "/dev/null", "-d", root->dir, "-S", RELEASE,
-					   "--show-depends", *name)));
+			  run_here(GM_LIST("modprobe", "-C", "/dev/null", "-d", root->dir, "-S",
+					   RELEASE, "--show-depends", *name)));
 	gm_append(pool, &seen, "%s",
-		  run_here(GM_LIST("modprobe", "-C", "/dev/null", "-d", root->dir, "-S", RELEASE, "-c")));
-	for (const char *const *kind = GM_LIST("dep", "alias", "symbols", "softdep", "devname"); *kind;
-	     kind++)
+		  run_here(GM_LIST("modprobe", "-C", "/dev/null", "-d", root->dir, "-S", RELEASE,
+				   "-c")));
+	for (const char *const *kind = GM_LIST("dep", "alias", "symbols", "softdep", "devname");
+	     *kind; kind++)
 		gm_append(pool, &seen, "%s\n",
-			  sorted_lines(gm_read_text(root, gm_format(pool, TREE "/modules.%s", *kind))));
+			  sorted_lines(
+				  gm_read_text(root, gm_format(pool, TREE "/modules.%s", *kind))));
 	/* Modules that modules.order lacks come in the order of their folder. */
 	return sorted_lines(seen.data);
 }
@@ -84,7 +90,8 @@ static void assert_as_real_depmod(const struct gm_root *root)
 
 static const char *index_digests(const struct gm_root *root)
 {
-	return run_here(GM_LIST("sh", "-c", "cd \"$0\" && sha256sum modules.*", outside(root, TREE)));
+	return run_here(
+		GM_LIST("sh", "-c", "cd \"$0\" && sha256sum modules.*", outside(root, TREE)));
 }
 
 START_TEST(merging_equals_depmod)
@@ -93,8 +100,9 @@ START_TEST(merging_equals_depmod)
 
 	add_driver(&root);
 	ck_assert_msg(gm_depmod_merge(&root, RELEASE, &err) == 0, "%s", err.message);
-	assert_contains(gm_read_text(&root, TREE "/modules.dep"),
-			"extra/gdrdrv.ko: updates/gpumod/nvidia.ko kernel/gpu/drm.ko kernel/i2c-core.ko\n");
+	assert_contains(
+		gm_read_text(&root, TREE "/modules.dep"),
+		"extra/gdrdrv.ko: updates/gpumod/nvidia.ko kernel/gpu/drm.ko kernel/i2c-core.ko\n");
 	assert_as_real_depmod(&root);
 }
 END_TEST

@@ -76,7 +76,8 @@ void put_module(const struct gm_root *root, const char *path, struct module_spec
 	gm_append(pool, &source, ".globl init_module\ninit_module: .byte 0\n");
 	add_section(&source, "__ksymtab_strings", spec.exports, true);
 	add_section(&source, ".data", spec.imports, false);
-	add_section(&source, ".modinfo", gm_format(pool, "license=GPL %s", gm_or(spec.info, "")), true);
+	add_section(&source, ".modinfo", gm_format(pool, "license=GPL %s", gm_or(spec.info, "")),
+		    true);
 	ck_assert_int_eq(gm_make_folders(root, gm_dir_name(pool, path), NULL), 0);
 	run_with_input(GM_LIST("as", "-o", outside(root, path)), source.data);
 }
