@@ -1,6 +1,7 @@
 #include "cli.h"
 #include "gpumod/check.h"
 #include "gpumod/probe.h"
+#include "gpumod/python_env.h"
 #include "gpumod/report.h"
 
 static const char *render(const struct gm_invocation *call, const struct gm_facts *facts,
@@ -19,13 +20,14 @@ static const char *render(const struct gm_invocation *call, const struct gm_fact
 
 static int run(const struct gm_invocation *call, struct gm_error *err)
 {
-	const struct gm_probe_scope scope = { .deep = gm_given(call, GM_OPTION_DEEP),
-					      .python = gm_value(call, GM_OPTION_PYTHON) };
+	struct gm_probe_scope scope = { .deep = gm_given(call, GM_OPTION_DEEP) };
 	struct gm_facts facts;
 
 	if (gm_given(call, GM_OPTION_JSON) && gm_given(call, GM_OPTION_PROMETHEUS))
 		return gm_fail_input(err, -EINVAL, NULL,
 				     "--json and --prometheus exclude each other");
+	GM_TRY(gm_python_environment(&call->root, gm_value(call, GM_OPTION_PYTHON), &scope.python,
+				     err));
 	GM_TRY(gm_probe(&call->root, &scope, &facts, err));
 
 	const struct gm_verdict verdict = gm_check(call->root.pool, &facts);

@@ -30,9 +30,11 @@ static struct gm_bytes skip_old_table(struct gm_bytes content)
 {
 	struct old_header old;
 
-	if (content.size < sizeof(old) || !gm_starts_with(content.data, OLD_MAGIC))
+	if (content.size < sizeof(old))
 		return content;
 	memcpy(&old, content.data, sizeof(old));
+	if (memcmp(old.magic, OLD_MAGIC, strlen(OLD_MAGIC)) != 0)
+		return content;
 
 	const uint64_t size = (sizeof(old) + (uint64_t)old.count * OLD_ENTRY_SIZE + 7) / 8 * 8;
 	return size > content.size ? content

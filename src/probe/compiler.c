@@ -67,7 +67,7 @@ static unsigned installed_major(const struct gm_root *root, const char *program)
 /* The kernel's own name for it, unless that is a path or no compiler's name at all. */
 static const char *program_named(const struct gm_strings *words, const char *family)
 {
-	const char *first = words->count > 0 ? words->at[0] : NULL;
+	const char *first = words->count > 0 ? words->at[0] : "";
 	const char *plain = "abcdefghijklmnopqrstuvwxyz0123456789_.-";
 
 	return gm_contains(first, family) && *first != '-' && !first[strspn(first, plain)] ? first

@@ -11,10 +11,11 @@
 
 #include "gpumod/sys/lazy.h"
 
-#define PCI_SYMBOLS(X)                                                                \
-	X(pci_alloc)                                                                  \
-	X(pci_init) X(pci_cleanup) X(pci_scan_bus) X(pci_fill_info) X(pci_read_block) \
-		X(pci_lookup_name) X(pci_set_name_list_path)
+#define PCI_SYMBOLS(X)                                                                       \
+	X(pci_alloc)                                                                         \
+	X(pci_init)                                                                          \
+	X(pci_cleanup) X(pci_scan_bus) X(pci_fill_info) X(pci_read_block) X(pci_lookup_name) \
+		X(pci_set_name_list_path)
 GM_LAZY_LIBRARY(pci_api, "libpci.so.3", PCI_SYMBOLS)
 
 #define CONFIG_HEAD 12 /* up to the class: a virtual function's ids are all ones by design */
@@ -50,6 +51,12 @@ static bool begin(struct session *session)
 	session->access->error = give_up;
 	session->access->warning = ignore;
 	return true;
+}
+
+static void end(struct session *session)
+{
+	if (session->access)
+		session->api.pci_cleanup(session->access);
 }
 
 static const char *file_of(struct gm_pool *pool, const char *address, const char *name)
@@ -96,14 +103,13 @@ static void add_scanned(const struct gm_root *root, const struct session *sessio
 
 static bool scan_with_libpci(const struct gm_root *root, struct gm_pci_functions *functions)
 {
-	struct session session;
+	gm_auto(end) struct session session = { 0 };
 
 	if (!begin(&session) || setjmp(on_error) != 0)
 		return false;
 	session.api.pci_init(session.access);
 	session.api.pci_scan_bus(session.access);
 	add_scanned(root, &session, functions);
-	session.api.pci_cleanup(session.access);
 	return true;
 }
 
@@ -166,18 +172,14 @@ int gm_pci_scan(const struct gm_root *root, struct gm_pci_functions *functions)
 static const char *name_in(struct gm_pool *pool, const char *host_path, uint16_t device)
 {
 	const int flags = PCI_LOOKUP_DEVICE | PCI_LOOKUP_NO_NUMBERS | PCI_LOOKUP_NO_HWDB;
-	struct session session;
+	gm_auto(end) struct session session = { 0 };
 	char buffer[256];
 
 	if (!begin(&session) || setjmp(on_error) != 0)
 		return NULL;
 	session.api.pci_set_name_list_path(session.access, gm_copy(pool, host_path), 0);
-
-	const char *name =
-		gm_copy(pool, session.api.pci_lookup_name(session.access, buffer, sizeof(buffer),
-							  flags, GM_PCI_NVIDIA, device));
-	session.api.pci_cleanup(session.access);
-	return name;
+	return gm_copy(pool, session.api.pci_lookup_name(session.access, buffer, sizeof(buffer),
+							 flags, GM_PCI_NVIDIA, device));
 }
 
 const char *gm_pci_name(const struct gm_root *root, uint16_t device)
