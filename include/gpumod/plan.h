@@ -1,0 +1,56 @@
+/* Facts, findings and a goal to steps. Pure. */
+#pragma once
+
+#include "gpumod/cache.h"
+#include "gpumod/finding.h"
+#include "gpumod/goal.h"
+#include "gpumod/holder.h"
+#include "gpumod/step.h"
+
+/* What only a changing command needs to know, and `status` has no time to find out. */
+struct gm_supplies {
+	struct gm_catalog catalog;
+	bool catalog_fresh; /* its lists were downloaded in this run */
+	bool packages_interrupted;
+	struct gm_cache_entries cached;
+	struct gm_holders holders;
+	struct gm_strings dkms_held;	  /* the DKMS modules whose builds gpumod has taken over */
+	struct gm_strings made_persistent; /* PCI addresses */
+	bool source_copied;		  /* the goal's source is among the machine's */
+	bool source_replaced;		  /* by other content of the same version, in this run */
+	struct gm_steps tried;		  /* in this run */
+};
+
+enum gm_origin {
+	GM_ORIGIN_MACHINE,  /* a module, a source or a cache entry that is here already */
+	GM_ORIGIN_PACKAGES, /* to be installed from the package manager */
+	GM_ORIGIN_PREBUILT, /* likewise, with the distribution's signed modules */
+};
+
+struct gm_choice {
+	struct gm_driver driver; /* no version: nothing to choose from is known yet */
+	enum gm_origin origin;
+	const struct gm_source *source; /* NULL until it is fetched */
+	const struct gm_offer *offer;	/* of the same driver, if there is one */
+	const char *dkms_name;
+	bool owns_builds;
+	struct gm_wish pin; /* for the settings */
+};
+
+struct gm_plan {
+	bool needs_catalog; /* read it, and plan again */
+	const char *refusal, *refusal_fix;
+	struct gm_choice choice;
+	struct gm_steps steps;
+	struct gm_strings warnings;
+	struct gm_wait wait; /* what is left once the steps have run */
+};
+
+struct gm_plan gm_plan(struct gm_pool *pool, const struct gm_facts *facts,
+		       const struct gm_findings *findings, const struct gm_supplies *supplies,
+		       const struct gm_goal *goal);
+
+/* The entry that has `modules` of `driver` for a kernel, or NULL. */
+const struct gm_cache_entry *gm_cached_build(const struct gm_supplies *supplies,
+					     const struct gm_driver *driver, const char *release,
+					     gm_module_set modules);

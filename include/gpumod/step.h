@@ -1,0 +1,89 @@
+/* One change to a machine. */
+#pragma once
+
+#include "gpumod/packages.h"
+
+/* The machine is looked at again between phases, and after each step of the first. */
+enum gm_phase {
+	GM_PHASE_PREPARE, /* harmless */
+	GM_PHASE_INSTALL,
+	GM_PHASE_IMAGE,
+	GM_PHASE_LIVE, /* touches the running kernel */
+};
+
+#define GM_STEPS(X) \
+	X(FINISH_PACKAGES, "finish-packages", PREPARE) \
+	X(REFRESH_PACKAGES, "refresh-packages", PREPARE) \
+	X(INSTALL_TOOLS, "install-tools", PREPARE) \
+	X(FETCH_SOURCE, "fetch-source", PREPARE) \
+	X(COPY_SOURCE, "copy-source", PREPARE) \
+	X(BUILD, "build", PREPARE) \
+	X(MAKE_KEY, "make-key", PREPARE) \
+	X(PIN, "pin", INSTALL) \
+	X(HOLD_DKMS, "hold-dkms", INSTALL) \
+	X(RELEASE_DKMS, "release-dkms", INSTALL) \
+	X(INSTALL_MODULES, "install-modules", INSTALL) \
+	X(INDEX_MODULES, "index-modules", INSTALL) \
+	X(REMOVE_MODULES, "remove-modules", INSTALL) \
+	X(ENROL_KEY, "enrol-key", INSTALL) \
+	X(INSTALL_DRIVER, "install-driver", INSTALL) \
+	X(DROP_SOURCE, "drop-source", INSTALL) \
+	X(REMOVE_STALE_DKMS, "remove-stale-dkms", INSTALL) \
+	X(UNBLOCK, "unblock", INSTALL) \
+	X(BLACKLIST, "blacklist", INSTALL) \
+	X(INITRAMFS, "initramfs", IMAGE) \
+	X(STOP_DAEMONS, "stop-daemons", LIVE) \
+	X(UNLOAD, "unload", LIVE) \
+	X(RELEASE_NOUVEAU, "release-nouveau", LIVE) \
+	X(LOAD, "load", LIVE) \
+	X(NODES, "nodes", LIVE) \
+	X(VERIFY, "verify", LIVE) \
+	X(START_DAEMONS, "start-daemons", LIVE) \
+	X(PERSISTENCE, "persistence", LIVE) \
+	X(LOAD_NOUVEAU, "load-nouveau", LIVE) \
+	X(UNDO, "undo", INSTALL)
+
+#define GM_STEP_CONSTANT(name, id, phase) GM_STEP_##name,
+enum gm_step_kind {
+	GM_STEPS(GM_STEP_CONSTANT) GM_STEP_KINDS
+};
+
+enum gm_step_state {
+	GM_STEP_IS_PLANNED,
+	GM_STEP_IS_BLOCKED, /* it could not run, so nothing does */
+	GM_STEP_IS_DONE,
+	GM_STEP_IS_FAILED,
+};
+
+struct gm_step {
+	enum gm_step_kind kind;
+	enum gm_step_state state;
+	const char *summary;
+	const char *reason, *fix; /* of one that is blocked or failed */
+	bool optional;		  /* its failure is a warning */
+
+	/* What it works on, by kind. */
+	const char *release;
+	gm_module_set modules;
+	struct gm_strings subjects; /* PCI addresses, units or paths */
+	struct gm_package_request packages;
+	struct gm_rules rules;
+};
+GM_VECTOR(gm_steps, struct gm_step);
+
+enum gm_waiting {
+	GM_WAITING_FOR_NOTHING,
+	GM_WAITING_FOR_REBOOT,
+	GM_WAITING_FOR_KEY_ENROLMENT,
+	GM_WAITING_FOR_BUSY_GPU,
+};
+
+struct gm_wait {
+	enum gm_waiting what;
+	struct gm_strings why;
+};
+
+const char *gm_step_name(enum gm_step_kind kind);
+enum gm_phase gm_step_phase(enum gm_step_kind kind);
+const char *gm_step_state_name(enum gm_step_state state);
+const char *gm_waiting_name(enum gm_waiting waiting); /* NULL for nothing */
