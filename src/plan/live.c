@@ -1,0 +1,205 @@
+/* The running kernel: what is loaded, and the nodes and daemons around it. */
+#include "planner.h"
+
+#define PERSISTENCED_UNIT "nvidia-persistenced.service"
+#define FABRIC_MANAGER_UNIT "nvidia-fabricmanager.service"
+
+/* The GPUs that the chosen driver is to run, by what they need. */
+struct cards {
+	struct gm_strings all, under_nouveau, to_bind, to_persist;
+	bool drive_display;
+};
+
+bool gm_needs_swap(const struct gm_planner *planner)
+{
+	const struct gm_driver *loaded = &planner->facts->loaded.driver;
+	const struct gm_driver *chosen = &planner->plan.choice.driver;
+
+	return loaded->version && (!gm_equal(loaded->version, chosen->version) ||
+				   (loaded->flavour && loaded->flavour != chosen->flavour) ||
+				   planner->supplies->source_replaced);
+}
+
+static void add_step_on(struct gm_planner *planner, enum gm_step_kind kind, const char *action,
+			struct gm_strings subjects)
+{
+	if (subjects.count == 0)
+		return;
+
+	struct gm_step *step =
+		gm_add_step(planner, kind, "%s %s", action, gm_join(planner->pool, &subjects, ", "));
+	step->subjects = subjects;
+	/* A working driver is not undone for the sake of these. */
+	step->optional = kind == GM_STEP_START_DAEMONS || kind == GM_STEP_PERSISTENCE;
+}
+
+static const char *module_names(struct gm_pool *pool, gm_module_set modules)
+{
+	struct gm_strings names = { 0 };
+
+	for (enum gm_module_kind kind = 0; kind < GM_MODULE_KINDS; kind++)
+		if (modules & GM_BIT(kind))
+			gm_push(pool, &names, gm_module_file_stem(kind));
+	return gm_join(pool, &names, ", ");
+}
+
+/* What earlier steps of this run took away comes back, after a failure too. */
+static struct gm_step taken_away(const struct gm_planner *planner, enum gm_step_kind kind)
+{
+	gm_each(step, &planner->supplies->tried)
+		if (step->kind == kind)
+			return *step;
+	return (struct gm_step){ 0 };
+}
+
+static void add_unload(struct gm_planner *planner)
+{
+	const gm_module_set loaded = planner->facts->loaded.modules;
+
+	add_step_on(planner, GM_STEP_STOP_DAEMONS, "Stop", gm_daemons_holding(planner));
+	gm_add_step(planner, GM_STEP_UNLOAD, "Unload %s", module_names(planner->pool, loaded))
+		->modules = loaded;
+}
+
+void gm_plan_unload(struct gm_planner *planner)
+{
+	if (!planner->facts->system.live || !planner->facts->loaded.modules ||
+	    gm_nvidia_is_busy(planner))
+		return;
+	add_unload(planner);
+	gm_add_step(planner, GM_STEP_NODES, "Remove the device nodes");
+}
+
+void gm_plan_nouveau_again(struct gm_planner *planner)
+{
+	const struct gm_kernel *kernel = gm_running_kernel(planner->facts);
+	struct gm_strings addresses = { 0 };
+
+	if (!planner->facts->system.live || !kernel || !kernel->has_nouveau)
+		return;
+	gm_each(gpu, &planner->facts->hardware.gpus)
+		if (gpu->binding == GM_BOUND_NONE || gpu->binding == GM_BOUND_NVIDIA)
+			gm_push(planner->pool, &addresses, gpu->address);
+	add_step_on(planner, GM_STEP_LOAD_NOUVEAU, "Give nouveau back", addresses);
+}
+
+void gm_plan_nodes(struct gm_planner *planner)
+{
+	const struct gm_facts *facts = planner->facts;
+	bool needed = gm_is_planned(planner, GM_STEP_LOAD) || facts->nodes.stale.count > 0;
+
+	gm_each(node, &facts->nodes.wanted)
+		needed |= gm_node_needs_making(node) || !node->has_char_link;
+	if (needed && facts->system.live)
+		gm_add_step(planner, GM_STEP_NODES, "Make the device nodes and their /dev/char links");
+}
+
+static struct cards sort_cards(const struct gm_planner *planner, bool swap)
+{
+	const struct gm_facts *facts = planner->facts;
+	struct gm_pool *pool = planner->pool;
+	struct cards cards = { 0 };
+
+	gm_each(gpu, &facts->hardware.gpus) {
+		if (!gm_gpu_is_ours(gpu) || gpu->binding == GM_BOUND_OTHER ||
+		    !gm_driver_suits(&planner->plan.choice.driver, gpu))
+			continue;
+
+		const bool fresh = swap || gpu->binding != GM_BOUND_NVIDIA;
+		/* A running daemon knows only the GPUs that were there at its start. */
+		const bool persistent =
+			planner->goal->kind == GM_GOAL_HOTPLUG
+				? gm_strings_have(&planner->supplies->made_persistent, gpu->address)
+				: gpu->persistent == GM_YES;
+
+		gm_push(pool, &cards.all, gpu->address);
+		if (gpu->binding == GM_BOUND_NOUVEAU)
+			gm_push(pool, &cards.under_nouveau, gpu->address);
+		if (fresh)
+			gm_push(pool, &cards.to_bind, gpu->address);
+		if ((fresh || !persistent) && facts->settings.persistence != GM_NO)
+			gm_push(pool, &cards.to_persist, gpu->address);
+		cards.drive_display |= gpu->drives_display;
+	}
+	return cards;
+}
+
+static void block_forbidden_load(struct gm_planner *planner, struct gm_step *step)
+{
+	const struct gm_facts *facts = planner->facts;
+	const struct gm_rules rules = gm_rules_blocking_nvidia(planner->pool, &facts->modprobe.rules);
+
+	if (rules.count > 0 && !gm_is_planned(planner, GM_STEP_UNBLOCK))
+		gm_block(planner, step, "sudo gpumod setup --unblock",
+			 "%s:%u keeps the NVIDIA driver from loading", rules.at->file, rules.at->line);
+	if (gm_strings_have(&facts->cmdline.kernel_blacklist, "nvidia"))
+		gm_block(planner, step, "take it out of the boot loader's settings, and reboot",
+			 "the kernel was started with module_blacklist=nvidia");
+}
+
+static void plan_load(struct gm_planner *planner, const struct cards *cards, bool swap)
+{
+	const gm_module_set loaded = planner->facts->loaded.modules;
+	gm_module_set modules =
+		GM_MODULES_HEADLESS | loaded | taken_away(planner, GM_STEP_UNLOAD).modules;
+
+	if (cards->drive_display && cards->to_bind.count > 0)
+		modules |= GM_BIT(GM_MODULE_MODESET) | GM_BIT(GM_MODULE_DRM);
+	if (!swap)
+		modules &= ~loaded;
+	if (!modules && cards->to_bind.count == 0)
+		return;
+
+	struct gm_step *step =
+		modules ? gm_add_step(planner, GM_STEP_LOAD, "Load %s", module_names(planner->pool, modules))
+			: gm_add_step(planner, GM_STEP_LOAD, "Bind the driver to %s",
+				      gm_join(planner->pool, &cards->to_bind, ", "));
+	step->modules = modules;
+	step->subjects = cards->to_bind;
+	block_forbidden_load(planner, step);
+}
+
+static void plan_daemons(struct gm_planner *planner, const struct cards *cards, bool swap)
+{
+	const struct gm_facts *facts = planner->facts;
+	const struct gm_daemons *daemons = &facts->daemons;
+	struct gm_strings units = swap ? gm_daemons_holding(planner)
+				       : taken_away(planner, GM_STEP_STOP_DAEMONS).subjects;
+
+	if (facts->hardware.nvswitches > 0 && daemons->fabric_manager.installed &&
+	    daemons->fabric_manager.running != GM_YES)
+		gm_strings_add_once(planner->pool, &units, FABRIC_MANAGER_UNIT);
+	if (cards->to_persist.count > 0 && daemons->persistenced.installed)
+		gm_strings_add_once(planner->pool, &units, PERSISTENCED_UNIT);
+	if (facts->system.systemd_running)
+		add_step_on(planner, GM_STEP_START_DAEMONS, "Start", units);
+	add_step_on(planner, GM_STEP_PERSISTENCE, "Turn persistence mode on for", cards->to_persist);
+}
+
+void gm_plan_running_driver(struct gm_planner *planner, bool swap)
+{
+	const struct gm_facts *facts = planner->facts;
+
+	swap &= facts->loaded.modules != 0;
+
+	const struct cards cards = sort_cards(planner, swap);
+	if (cards.all.count == 0)
+		return;
+	if (!facts->system.live || !gm_has_target(&planner->targets, gm_running_kernel(facts))) {
+		if (cards.to_bind.count > 0)
+			gm_plan_wait(planner, GM_WAITING_FOR_REBOOT, "the driver loads at the next boot");
+		return;
+	}
+	if ((swap && gm_nvidia_is_busy(planner)) ||
+	    (cards.under_nouveau.count > 0 && gm_nouveau_is_busy(planner)))
+		return;
+
+	if (swap)
+		add_unload(planner);
+	add_step_on(planner, GM_STEP_RELEASE_NOUVEAU, "Take nouveau off", cards.under_nouveau);
+	plan_load(planner, &cards, swap);
+	gm_plan_nodes(planner);
+	if (swap || cards.under_nouveau.count > 0)
+		add_step_on(planner, GM_STEP_VERIFY, "Ask NVML for", cards.to_bind);
+	plan_daemons(planner, &cards, swap);
+}

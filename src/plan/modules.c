@@ -1,0 +1,233 @@
+/* Which kernels need the modules, and how each gets them. */
+#include "gpumod/paths.h"
+#include "planner.h"
+
+static bool is_installed(const struct gm_kernel *kernel)
+{
+	return kernel->vmlinuz || kernel->has_nouveau || kernel->modules[GM_MODULE_NVIDIA].path ||
+	       kernel->headers.state == GM_HEADERS_MATCH;
+}
+
+static bool is_gpumods(const struct gm_module *module)
+{
+	return module->path && module->owner == GM_OWNER_GPUMOD;
+}
+
+/* In a chroot, or after its removal, the running kernel is not one of this machine's. */
+static const struct gm_kernel *own_running_kernel(const struct gm_facts *facts)
+{
+	const struct gm_kernel *running = gm_running_kernel(facts);
+
+	return running && (is_installed(running) || facts->kernels.count == 1) ? running : NULL;
+}
+
+/* One that the command is about, as opposed to one that is kept up along the way. */
+static bool is_essential(const struct gm_planner *planner, const struct gm_kernel *kernel)
+{
+	const struct gm_facts *facts = planner->facts;
+	const struct gm_goal *goal = planner->goal;
+	const struct gm_kernel *running = own_running_kernel(facts), *next = gm_next_kernel(facts);
+
+	if (gm_goal_is_package_hook(goal) || goal->all_kernels)
+		return false;
+	if (goal->kernel)
+		return gm_equal(kernel->release, goal->kernel);
+	if (kernel == next && planner->online && goal->kind != GM_GOAL_BUILD)
+		return true;
+	return kernel == (running ? running : next ? next : gm_last(&facts->kernels));
+}
+
+static bool is_target(const struct gm_planner *planner, const struct gm_kernel *kernel)
+{
+	const struct gm_goal *goal = planner->goal;
+
+	if (is_essential(planner, kernel))
+		return true;
+	if (goal->kind == GM_GOAL_KERNEL_ADDED)
+		return goal->kernel ? gm_equal(kernel->release, goal->kernel) : kernel->vmlinuz != NULL;
+	if (goal->all_kernels)
+		return is_installed(kernel);
+	/* An older kernel must not keep a module that the new libraries refuse. */
+	if (goal->kind == GM_GOAL_SETUP || goal->kind == GM_GOAL_PACKAGES_CHANGED)
+		return kernel->vmlinuz && (is_gpumods(&kernel->modules[GM_MODULE_NVIDIA]) ||
+					   kernel == gm_next_kernel(planner->facts) ||
+					   kernel == gm_running_kernel(planner->facts));
+	return false;
+}
+
+/* One that awaits only its key's enrolment is as good as it can be made. */
+static bool needs_signing(const struct gm_facts *facts, const struct gm_module *module)
+{
+	const struct gm_signature *signature = &module->signature;
+
+	return facts->secure_boot.enforced == GM_YES &&
+	       (signature->present == GM_NO ||
+		(signature->trusted == GM_NO &&
+		 !(is_gpumods(module) && facts->secure_boot.signing.queued)));
+}
+
+/* modprobe.d decides what the files must be called. */
+static bool is_misnamed(const struct gm_planner *planner, const struct gm_module *module)
+{
+	const char *name = gm_rules_real_name(planner->pool, &planner->facts->modprobe.rules, "nvidia");
+
+	return is_gpumods(module) &&
+	       !gm_equal(gm_module_canonical(planner->pool, module->stem), gm_or(name, "nvidia"));
+}
+
+static bool has_good_modules(const struct gm_planner *planner, const struct gm_kernel *kernel)
+{
+	const struct gm_choice *choice = &planner->plan.choice;
+	const struct gm_module *nvidia = &kernel->modules[GM_MODULE_NVIDIA];
+	const struct gm_module *uvm = &kernel->modules[GM_MODULE_UVM];
+	const char *version = choice->driver.version;
+	const bool to_be_renamed =
+		choice->origin == GM_ORIGIN_PACKAGES && planner->goal->kind != GM_GOAL_BUILD;
+
+	if (!version || !nvidia->usable || !uvm->usable ||
+	    !gm_driver_equal(&nvidia->driver, &choice->driver) ||
+	    !gm_equal(gm_or(uvm->driver.version, version), version) || is_misnamed(planner, nvidia))
+		return false;
+	return gm_was_done(planner, GM_STEP_INSTALL_MODULES, kernel->release) ||
+	       !(planner->supplies->source_replaced || to_be_renamed ||
+		 needs_signing(planner->facts, nvidia));
+}
+
+static bool is_cached(const struct gm_planner *planner, const struct gm_kernel *kernel)
+{
+	return gm_cached_build(planner->supplies, &planner->plan.choice.driver, kernel->release,
+			       gm_settings_modules(&planner->facts->settings));
+}
+
+/* Repositories drop old headers. A reboot into the next kernel mends that. */
+static bool is_superseded(struct gm_planner *planner, const struct gm_kernel *kernel)
+{
+	const struct gm_kernel *next = gm_next_kernel(planner->facts);
+
+	return planner->goal->kind == GM_GOAL_SETUP && next && next != kernel &&
+	       !gm_can_get_headers(planner, kernel) && gm_can_get_headers(planner, next);
+}
+
+/* Why `kernel` is better passed over than tried, or NULL. */
+static const char *reason_to_skip(struct gm_planner *planner, const struct gm_kernel *kernel)
+{
+	const struct gm_choice *choice = &planner->plan.choice;
+
+	if (gm_goal_is_package_hook(planner->goal) && !choice->owns_builds)
+		return "it is DKMS's or a package's to provide";
+	if (gm_has_failed(planner, GM_STEP_BUILD, kernel->release))
+		return "the build failed";
+	if (is_cached(planner, kernel))
+		return NULL;
+	if (is_essential(planner, kernel))
+		return is_superseded(planner, kernel) ? "its headers are no longer to be had" : NULL;
+	if (planner->goal->all_kernels)
+		return gm_can_get_headers(planner, kernel) ? NULL : "its headers are not to be had";
+	if (kernel->headers.state != GM_HEADERS_MATCH)
+		return "its headers are not installed yet";
+	/* Else every run of the package manager would compile it again. */
+	if (planner->goal->kind == GM_GOAL_PACKAGES_CHANGED &&
+	    gm_strings_have(&planner->supplies->failed_builds,
+			    gm_build_name(planner->pool, &choice->driver, kernel->release)))
+		return "the build failed";
+	return NULL;
+}
+
+static void find_targets(struct gm_planner *planner)
+{
+	gm_each(kernel, &planner->facts->kernels) {
+		if (!is_target(planner, kernel))
+			continue;
+
+		const bool provided = planner->plan.choice.origin == GM_ORIGIN_PREBUILT ||
+				      has_good_modules(planner, kernel);
+		const char *skip = provided ? NULL : reason_to_skip(planner, kernel);
+		if (skip) {
+			gm_plan_warn(planner, "kernel %s has no module of %s: %s", kernel->release,
+				     gm_chosen_label(planner), skip);
+			continue;
+		}
+		gm_push(planner->pool, &planner->targets, kernel);
+		if (!provided)
+			gm_push(planner->pool, &planner->installs, kernel);
+	}
+}
+
+static void plan_build(struct gm_planner *planner, const struct gm_kernel *kernel)
+{
+	const bool has_source = planner->plan.choice.source ||
+				gm_is_planned(planner, GM_STEP_FETCH_SOURCE) ||
+				gm_is_planned(planner, GM_STEP_COPY_SOURCE);
+	struct gm_step *step = gm_add_step(planner, GM_STEP_BUILD, "Build %s for kernel %s",
+					   gm_chosen_label(planner), kernel->release);
+
+	step->release = kernel->release;
+	step->optional = !is_essential(planner, kernel);
+	if (!has_source)
+		gm_block(planner, step, "sudo gpumod setup", "the source of %s is not here",
+			 gm_chosen_label(planner));
+	gm_block_without_tools(planner, step, kernel);
+}
+
+void gm_plan_builds(struct gm_planner *planner)
+{
+	const struct gm_goal *goal = planner->goal;
+	struct gm_targets builds = { 0 };
+
+	find_targets(planner);
+	if (planner->targets.count == 0 && !gm_goal_is_package_hook(goal))
+		gm_refuse(planner, "install a kernel or its headers", "there is no kernel %s here",
+			  gm_or(goal->kernel, "to build for"));
+	gm_each(kernel, &planner->installs)
+		if (!is_cached(planner, *kernel))
+			gm_push(planner->pool, &builds, *kernel);
+
+	gm_plan_tools(planner, &builds);
+	if (goal->source && !planner->supplies->source_copied)
+		gm_add_step(planner, GM_STEP_COPY_SOURCE, "Keep a copy of %s for later kernels",
+			    goal->source->path);
+	if (builds.count > 0 && planner->online && !goal->source && !planner->plan.choice.source)
+		gm_plan_fetch(planner);
+	gm_each(kernel, &builds)
+		plan_build(planner, *kernel);
+}
+
+void gm_plan_installs(struct gm_planner *planner)
+{
+	gm_each(target, &planner->targets) {
+		const struct gm_kernel *kernel = *target;
+		const struct gm_module *module = &kernel->modules[GM_MODULE_NVIDIA];
+		struct gm_step *step = NULL;
+
+		/* Headers that came first: the build waits in the cache for the kernel itself. */
+		if (gm_goal_is_package_hook(planner->goal) && !kernel->vmlinuz)
+			continue;
+		if (gm_has_target(&planner->installs, kernel))
+			step = gm_add_step(planner, GM_STEP_INSTALL_MODULES,
+					   "Install the modules in /lib/modules/%s/" GM_MODULE_SUBDIR,
+					   kernel->release);
+		else if (module->path && !module->indexed &&
+			 !gm_was_done(planner, GM_STEP_INDEX_MODULES, kernel->release))
+			step = gm_add_step(planner, GM_STEP_INDEX_MODULES, "Run depmod for kernel %s",
+					   kernel->release);
+		if (step)
+			step->release = kernel->release;
+	}
+}
+
+static bool is_gone(const struct gm_planner *planner, const struct gm_kernel *kernel)
+{
+	if (planner->goal->kind == GM_GOAL_KERNEL_REMOVED)
+		return gm_equal(kernel->release, planner->goal->kernel);
+	return !kernel->vmlinuz && kernel->headers.state != GM_HEADERS_MATCH &&
+	       !kernel->has_nouveau && kernel != gm_running_kernel(planner->facts);
+}
+
+void gm_plan_module_removal(struct gm_planner *planner)
+{
+	gm_each(kernel, &planner->facts->kernels)
+		if (is_gone(planner, kernel) && is_gpumods(&kernel->modules[GM_MODULE_NVIDIA]))
+			gm_add_step(planner, GM_STEP_REMOVE_MODULES,
+				    "Remove the modules of kernel %s, which is gone", kernel->release)
+				->release = kernel->release;
+}

@@ -1,0 +1,90 @@
+/* Where the chosen driver comes from, and who builds it from now on. */
+#include "gpumod/paths.h"
+#include "planner.h"
+
+const struct gm_offer *gm_offer_of(const struct gm_planner *planner, const struct gm_driver *driver)
+{
+	gm_each(offer, &planner->supplies->catalog.offers)
+		if (gm_driver_equal(&offer->driver, driver))
+			return offer;
+	return NULL;
+}
+
+const struct gm_source *gm_source_of(const struct gm_facts *facts, const struct gm_driver *driver,
+				     enum gm_source_place place)
+{
+	gm_each(source, &facts->installs.sources)
+		if (gm_driver_equal(&source->driver, driver) &&
+		    gm_starts_with(source->path, GM_SOURCES_DIR "/") == (place == GM_SOURCE_COPY))
+			return source;
+	return NULL;
+}
+
+static enum gm_origin origin_of(const struct gm_planner *planner)
+{
+	const struct gm_facts *facts = planner->facts;
+	const struct gm_history *history = &facts->history;
+	const struct gm_choice *choice = &planner->plan.choice;
+	const struct gm_module *module = gm_installed_module(facts);
+	const bool installed = module && gm_driver_equal(&module->driver, &choice->driver);
+	const bool came_unpackaged = history->consent && !history->packaged &&
+				     gm_equal(facts->settings.pin.version, choice->driver.version);
+
+	if (!choice->driver.version)
+		return GM_ORIGIN_PACKAGES;
+	if (!planner->online || planner->goal->source || !choice->offer || came_unpackaged ||
+	    gm_was_done(planner, GM_STEP_INSTALL_DRIVER, NULL))
+		return GM_ORIGIN_MACHINE;
+	if (facts->secure_boot.enforced == GM_YES && choice->offer->prebuilt.count > 0 &&
+	    planner->goal->kind != GM_GOAL_BUILD && !(installed && module->signature.trusted == GM_YES))
+		return GM_ORIGIN_PREBUILT;
+	if (gm_source_of(facts, &choice->driver, GM_SOURCE_INSTALLED) ||
+	    (installed && module->owner == GM_OWNER_PACKAGE))
+		return GM_ORIGIN_MACHINE;
+
+	const bool whole = installed && gm_libraries_match(facts, choice->driver.version) &&
+			   !(history->interrupted && history->packaged);
+	return whole ? GM_ORIGIN_MACHINE : GM_ORIGIN_PACKAGES;
+}
+
+/* Where DKMS or a package keeps the driver working, it goes on doing so. */
+static bool owns_builds(const struct gm_planner *planner)
+{
+	const struct gm_facts *facts = planner->facts;
+	const struct gm_choice *choice = &planner->plan.choice;
+
+	if (choice->origin != GM_ORIGIN_MACHINE)
+		return choice->origin == GM_ORIGIN_PACKAGES;
+	if (facts->settings.builder == GM_BUILDER_GPUMOD || facts->history.owns_builds)
+		return true;
+	if (gm_goal_is_unattended(planner->goal))
+		return false;
+	gm_each(kernel, &facts->kernels) {
+		const struct gm_module *module = &kernel->modules[GM_MODULE_NVIDIA];
+
+		if ((module->owner == GM_OWNER_DKMS || module->owner == GM_OWNER_PACKAGE) &&
+		    module->usable && gm_driver_equal(&module->driver, &choice->driver))
+			return false;
+	}
+	return true;
+}
+
+void gm_settle_on(struct gm_planner *planner, const struct gm_driver *driver, struct gm_wish pin)
+{
+	const struct gm_source *installed = gm_source_of(planner->facts, driver, GM_SOURCE_INSTALLED);
+	const struct gm_source *copy = gm_source_of(planner->facts, driver, GM_SOURCE_COPY);
+	struct gm_choice *choice = &planner->plan.choice;
+
+	*choice = (struct gm_choice){
+		.driver = *driver,
+		.source = copy ? copy : installed,
+		.offer = gm_offer_of(planner, driver),
+		.pin = pin,
+	};
+	if (installed)
+		choice->dkms_name = installed->dkms_name;
+	else if (choice->offer && !planner->goal->source)
+		choice->dkms_name = choice->offer->dkms_name;
+	choice->origin = origin_of(planner);
+	choice->owns_builds = owns_builds(planner);
+}

@@ -1,0 +1,69 @@
+/* Recording what setup chose, and who builds the module from now on. */
+#include "gpumod/paths.h"
+#include "planner.h"
+
+static bool wishes_equal(const struct gm_wish *a, const struct gm_wish *b)
+{
+	return a->branch == b->branch && a->flavour == b->flavour && gm_equal(a->version, b->version);
+}
+
+void gm_plan_pin(struct gm_planner *planner)
+{
+	const struct gm_facts *facts = planner->facts;
+	const struct gm_choice *choice = &planner->plan.choice;
+
+	if (facts->history.consent && facts->history.owns_builds == choice->owns_builds &&
+	    (facts->history.packaged || choice->origin == GM_ORIGIN_MACHINE) &&
+	    wishes_equal(&facts->settings.pin, &choice->pin))
+		return;
+	gm_add_step(planner, GM_STEP_PIN, "Record the choice of %s in " GM_SETTINGS_FILE,
+		    gm_chosen_label(planner));
+}
+
+void gm_plan_dkms(struct gm_planner *planner)
+{
+	const struct gm_choice *choice = &planner->plan.choice;
+	const bool dkms_would_build = choice->origin == GM_ORIGIN_PACKAGES ||
+				      (planner->facts->system.has_dkms && choice->dkms_name);
+
+	if (!choice->owns_builds || !dkms_would_build ||
+	    gm_strings_have(&planner->supplies->dkms_held, choice->dkms_name) ||
+	    gm_was_done(planner, GM_STEP_HOLD_DKMS, NULL))
+		return;
+	gm_add_step(planner, GM_STEP_HOLD_DKMS, "Take the builds of %s over from DKMS",
+		    gm_or(choice->dkms_name, "the driver"));
+}
+
+void gm_plan_hand_back(struct gm_planner *planner)
+{
+	const struct gm_strings *held = &planner->supplies->dkms_held;
+
+	if (held->count > 0)
+		gm_add_step(planner, GM_STEP_RELEASE_DKMS, "Hand the builds of %s back to DKMS",
+			    gm_join(planner->pool, held, ", "));
+}
+
+static bool has_spare_source(const struct gm_planner *planner)
+{
+	const struct gm_facts *facts = planner->facts;
+	const struct gm_choice *choice = &planner->plan.choice;
+	const bool has_copy = gm_source_of(facts, &choice->driver, GM_SOURCE_COPY) ||
+			      gm_is_planned(planner, GM_STEP_FETCH_SOURCE);
+
+	return has_copy && !planner->goal->source &&
+	       (choice->origin == GM_ORIGIN_PACKAGES ||
+		(facts->history.packaged && gm_source_of(facts, &choice->driver, GM_SOURCE_INSTALLED)));
+}
+
+void gm_plan_tidying(struct gm_planner *planner)
+{
+	const struct gm_strings *stale = &planner->facts->installs.stale_dkms;
+
+	if (has_spare_source(planner))
+		gm_add_step(planner, GM_STEP_DROP_SOURCE,
+			    "Drop the unpacked source, since its package has it now");
+	if (planner->goal->purge_conflicts && stale->count > 0)
+		gm_add_step(planner, GM_STEP_REMOVE_STALE_DKMS, "Remove %s",
+			    gm_join(planner->pool, stale, ", "))
+			->subjects = *stale;
+}

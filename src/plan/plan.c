@@ -1,0 +1,184 @@
+/* Each goal, as an order of topics. */
+#include "planner.h"
+
+#define NO_GPU "there is no NVIDIA GPU here that a driver could take"
+
+static bool any_gpu_is_ours(const struct gm_facts *facts)
+{
+	gm_each(gpu, &facts->hardware.gpus)
+		if (gm_gpu_is_ours(gpu))
+			return true;
+	return false;
+}
+
+/* Commands that only load take the running kernel's module as it is. */
+static bool choose_module_on_disk(struct gm_planner *planner)
+{
+	const struct gm_kernel *kernel = gm_running_kernel(planner->facts);
+
+	if (!kernel || !kernel->modules[GM_MODULE_NVIDIA].usable)
+		return false;
+	planner->plan.choice.driver = kernel->modules[GM_MODULE_NVIDIA].driver;
+	gm_push(planner->pool, &planner->targets, kernel);
+	return true;
+}
+
+static void plan_setup(struct gm_planner *planner)
+{
+	const struct gm_facts *facts = planner->facts;
+
+	if (facts->hardware.known && !any_gpu_is_ours(facts) && planner->goal->gpus.count == 0) {
+		gm_refuse(planner, "see gpumod status, or name a GPU to come with --gpu", NO_GPU);
+		return;
+	}
+	gm_plan_finish_packages(planner);
+	if (!gm_choose_driver(planner))
+		return;
+	gm_plan_builds(planner);
+	if (gm_plan_enrolment(planner))
+		return;
+	/* New libraries beside a module that cannot be swapped would break the next job. */
+	if (gm_needs_swap(planner) &&
+	    !gm_libraries_match(facts, planner->plan.choice.driver.version) &&
+	    gm_nvidia_is_busy(planner))
+		return;
+	gm_plan_pin(planner);
+	gm_plan_dkms(planner);
+	gm_plan_installs(planner);
+	gm_plan_driver_packages(planner);
+	gm_plan_tidying(planner);
+	gm_plan_unblock(planner);
+	gm_plan_blacklist(planner);
+	gm_plan_initramfs(planner);
+	gm_plan_running_driver(planner, gm_needs_swap(planner));
+}
+
+static void plan_build(struct gm_planner *planner)
+{
+	if (!gm_choose_driver(planner))
+		return;
+	gm_plan_builds(planner);
+	gm_plan_installs(planner);
+}
+
+static void plan_load(struct gm_planner *planner)
+{
+	if (!any_gpu_is_ours(planner->facts))
+		gm_refuse(planner, "see gpumod status", NO_GPU);
+	else if (!choose_module_on_disk(planner))
+		gm_refuse(planner, "sudo gpumod setup",
+			  "there is no NVIDIA module for the running kernel");
+	else
+		gm_plan_running_driver(planner, planner->goal->kind == GM_GOAL_RELOAD);
+}
+
+static void plan_boot(struct gm_planner *planner)
+{
+	if (!any_gpu_is_ours(planner->facts)) {
+		gm_plan_nodes(planner);
+	} else if (planner->facts->history.interrupted && planner->goal->kind == GM_GOAL_BOOT) {
+		planner->online = true;
+		plan_setup(planner);
+	} else if (gm_running_kernel(planner->facts) && gm_choose_driver(planner)) {
+		gm_plan_builds(planner);
+		gm_plan_installs(planner);
+		gm_plan_running_driver(planner, false);
+	}
+}
+
+static bool any_mig_instances(const struct gm_facts *facts)
+{
+	gm_each(gpu, &facts->hardware.gpus)
+		if (gpu->has_mig_instances == GM_YES)
+			return true;
+	return false;
+}
+
+static void plan_automatic_reload(struct gm_planner *planner)
+{
+	const struct gm_facts *facts = planner->facts;
+
+	if (!gm_needs_swap(planner) ||
+	    !gm_libraries_match(facts, planner->plan.choice.driver.version))
+		return;
+	if (facts->settings.auto_reload && !any_mig_instances(facts))
+		gm_plan_running_driver(planner, true);
+	else
+		gm_plan_warn(planner,
+			     "%s is installed and %s is still loaded, so new GPU programs will "
+			     "fail until: sudo gpumod reload",
+			     gm_chosen_label(planner), facts->loaded.driver.version);
+}
+
+static void plan_package_hook(struct gm_planner *planner)
+{
+	if (gm_choose_driver(planner)) {
+		gm_plan_builds(planner);
+		gm_plan_dkms(planner);
+		gm_plan_installs(planner);
+		gm_plan_blacklist(planner);
+	}
+	gm_plan_module_removal(planner);
+	/* A new kernel's own scripts make its image next. */
+	if (planner->goal->kind == GM_GOAL_PACKAGES_CHANGED && planner->targets.count > 0) {
+		gm_plan_initramfs(planner);
+		plan_automatic_reload(planner);
+	}
+}
+
+static void plan_match_disk(struct gm_planner *planner)
+{
+	const bool was_running = planner->facts->loaded.driver.version ||
+				 gm_was_done(planner, GM_STEP_UNLOAD, NULL);
+	const bool was_nouveaus = gm_was_done(planner, GM_STEP_RELEASE_NOUVEAU, NULL);
+
+	if (!was_nouveaus && choose_module_on_disk(planner)) {
+		if (was_running)
+			gm_plan_running_driver(planner, gm_needs_swap(planner));
+		return;
+	}
+	gm_plan_unload(planner);
+	if (!planner->plan.wait.what && (was_running || was_nouveaus))
+		gm_plan_nouveau_again(planner);
+}
+
+static void (*const planners[])(struct gm_planner *planner) = {
+	[GM_GOAL_SETUP] = plan_setup,
+	[GM_GOAL_BUILD] = plan_build,
+	[GM_GOAL_LOAD] = plan_load,
+	[GM_GOAL_UNLOAD] = gm_plan_unload,
+	[GM_GOAL_RELOAD] = plan_load,
+	[GM_GOAL_BOOT] = plan_boot,
+	[GM_GOAL_HOTPLUG] = plan_boot,
+	[GM_GOAL_NODES] = gm_plan_nodes,
+	[GM_GOAL_KERNEL_ADDED] = plan_package_hook,
+	[GM_GOAL_KERNEL_REMOVED] = gm_plan_module_removal,
+	[GM_GOAL_PACKAGES_CHANGED] = plan_package_hook,
+	[GM_GOAL_HAND_BACK] = gm_plan_hand_back,
+	[GM_GOAL_MATCH_DISK] = plan_match_disk,
+};
+
+struct gm_plan gm_plan(struct gm_pool *pool, const struct gm_facts *facts,
+		       const struct gm_findings *findings, const struct gm_supplies *supplies,
+		       const struct gm_goal *goal)
+{
+	struct gm_planner planner = {
+		.pool = pool,
+		.facts = facts,
+		.findings = findings,
+		.supplies = supplies,
+		.goal = goal,
+		.online = goal->kind == GM_GOAL_SETUP || goal->kind == GM_GOAL_BUILD,
+	};
+
+	if (gm_goal_is_unattended(goal) && !facts->history.consent)
+		return planner.plan;
+	if (!facts->system.container)
+		planners[goal->kind](&planner);
+	else if (goal->kind == GM_GOAL_SETUP)
+		gm_plan_warn(&planner, "this is a container: its driver belongs to the host");
+	else if (!gm_goal_is_unattended(goal))
+		gm_refuse(&planner, "run gpumod on the host",
+			  "this is a container, and its driver belongs to the host");
+	return planner.plan;
+}

@@ -1,0 +1,101 @@
+#pragma once
+
+#include "gpumod/plan.h"
+
+GM_VECTOR(gm_targets, const struct gm_kernel *);
+
+struct gm_planner {
+	struct gm_pool *pool;
+	const struct gm_facts *facts;
+	const struct gm_findings *findings;
+	const struct gm_supplies *supplies;
+	const struct gm_goal *goal;
+	struct gm_plan plan;
+
+	bool online;		    /* may use the package manager */
+	struct gm_targets targets;  /* kernels that will have the chosen driver */
+	struct gm_targets installs; /* those of them that gpumod must give it to */
+};
+
+/* The step may be changed until the next is added. */
+struct gm_step *gm_add_step(struct gm_planner *planner, enum gm_step_kind kind, const char *format,
+			    ...) GM_PRINTF(3, 4);
+/* The first reason stands. */
+void gm_block(struct gm_planner *planner, struct gm_step *step, const char *fix, const char *format,
+	      ...) GM_PRINTF(4, 5);
+void gm_refuse(struct gm_planner *planner, const char *fix, const char *format, ...) GM_PRINTF(3, 4);
+void gm_plan_warn(struct gm_planner *planner, const char *format, ...) GM_PRINTF(2, 3);
+void gm_plan_wait(struct gm_planner *planner, enum gm_waiting what, const char *format, ...)
+	GM_PRINTF(3, 4);
+bool gm_is_planned(const struct gm_planner *planner, enum gm_step_kind kind);
+/* Whether this run has taken such a step. A NULL `release` matches any. */
+bool gm_was_done(const struct gm_planner *planner, enum gm_step_kind kind, const char *release);
+bool gm_has_failed(const struct gm_planner *planner, enum gm_step_kind kind, const char *release);
+bool gm_has_target(const struct gm_targets *targets, const struct gm_kernel *kernel);
+const char *gm_chosen_label(const struct gm_planner *planner);
+
+/* choice.c. False: the plan has a refusal, or needs the catalog first. */
+bool gm_choose_driver(struct gm_planner *planner);
+bool gm_libraries_match(const struct gm_facts *facts, const char *version);
+bool gm_driver_suits(const struct gm_driver *driver, const struct gm_gpu *gpu);
+
+/* origin.c */
+enum gm_source_place {
+	GM_SOURCE_INSTALLED, /* in /usr/src */
+	GM_SOURCE_COPY,	     /* gpumod's own */
+};
+const struct gm_source *gm_source_of(const struct gm_facts *facts, const struct gm_driver *driver,
+				     enum gm_source_place place);
+const struct gm_offer *gm_offer_of(const struct gm_planner *planner, const struct gm_driver *driver);
+/* Decides where `driver` comes from, and who builds it. */
+void gm_settle_on(struct gm_planner *planner, const struct gm_driver *driver, struct gm_wish pin);
+
+/* packages.c */
+/* False if it has not been read yet; the plan is then made anew. */
+bool gm_need_catalog(struct gm_planner *planner);
+/* Whether the package manager has `name`, as far as its lists can be trusted yet. */
+bool gm_may_be_available(struct gm_planner *planner, const char *name);
+struct gm_step *gm_add_package_step(struct gm_planner *planner, enum gm_step_kind kind,
+				    const struct gm_package_request *request, const char *what);
+void gm_plan_finish_packages(struct gm_planner *planner);
+void gm_plan_fetch(struct gm_planner *planner);
+void gm_plan_driver_packages(struct gm_planner *planner);
+
+/* tools.c */
+bool gm_can_get_headers(struct gm_planner *planner, const struct gm_kernel *kernel);
+void gm_plan_tools(struct gm_planner *planner, const struct gm_targets *builds);
+void gm_block_without_tools(struct gm_planner *planner, struct gm_step *build,
+			    const struct gm_kernel *kernel);
+
+/* modules.c */
+void gm_plan_builds(struct gm_planner *planner);
+void gm_plan_installs(struct gm_planner *planner);
+void gm_plan_module_removal(struct gm_planner *planner);
+
+/* secure_boot.c. True if nothing more can be done until the key is enrolled. */
+bool gm_plan_enrolment(struct gm_planner *planner);
+
+/* ownership.c */
+void gm_plan_pin(struct gm_planner *planner);
+void gm_plan_dkms(struct gm_planner *planner);
+void gm_plan_hand_back(struct gm_planner *planner);
+void gm_plan_tidying(struct gm_planner *planner);
+
+/* nouveau.c */
+void gm_plan_blacklist(struct gm_planner *planner);
+void gm_plan_unblock(struct gm_planner *planner);
+
+/* initramfs.c */
+void gm_plan_initramfs(struct gm_planner *planner);
+
+/* holders.c. If a driver is busy, the plan waits and names who holds it. */
+bool gm_nvidia_is_busy(struct gm_planner *planner);
+bool gm_nouveau_is_busy(struct gm_planner *planner);
+struct gm_strings gm_daemons_holding(const struct gm_planner *planner);
+
+/* live.c */
+bool gm_needs_swap(const struct gm_planner *planner);
+void gm_plan_running_driver(struct gm_planner *planner, bool swap);
+void gm_plan_unload(struct gm_planner *planner);
+void gm_plan_nouveau_again(struct gm_planner *planner);
+void gm_plan_nodes(struct gm_planner *planner);

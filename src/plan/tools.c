@@ -1,0 +1,136 @@
+/* Headers and a compiler: for the builds at hand, and for the next kernel update. */
+#include "gpumod/package_names.h"
+#include "planner.h"
+
+struct tools {
+	struct gm_package_request request;
+	const char *unavailable; /* a kernel whose headers are needed and cannot be had */
+	bool needed;
+};
+
+static const char *headers_package(const struct gm_planner *planner, const struct gm_kernel *kernel)
+{
+	return gm_headers_package(planner->pool, &planner->facts->system, kernel->release);
+}
+
+static bool compiler_is_too_old(const struct gm_headers *headers)
+{
+	return headers->compiler_major && headers->compiler_major < headers->wanted_compiler_major;
+}
+
+bool gm_can_get_headers(struct gm_planner *planner, const struct gm_kernel *kernel)
+{
+	return kernel->headers.state == GM_HEADERS_MATCH ||
+	       gm_may_be_available(planner, headers_package(planner, kernel));
+}
+
+static void want(struct gm_planner *planner, struct tools *tools, const char *name)
+{
+	gm_each(package, &tools->request.install)
+		if (gm_equal(package->name, name))
+			return;
+	if (name)
+		gm_push(planner->pool, &tools->request.install, (struct gm_package){ .name = name });
+}
+
+/* Not worth a download of the lists, unless there are none yet. */
+static void want_if_available(struct gm_planner *planner, struct tools *tools, const char *name)
+{
+	const struct gm_catalog *catalog = &planner->supplies->catalog;
+
+	if (name && gm_need_catalog(planner) &&
+	    (gm_strings_have(&catalog->available, name) ||
+	     (catalog->state == GM_CATALOG_NO_LISTS && !planner->supplies->catalog_fresh)))
+		want(planner, tools, name);
+}
+
+static void want_build_tools(struct gm_planner *planner, struct tools *tools,
+			     const struct gm_kernel *kernel)
+{
+	const struct gm_headers *headers = &kernel->headers;
+
+	if (headers->state != GM_HEADERS_MATCH) {
+		want(planner, tools, headers_package(planner, kernel));
+		tools->needed = tools->request.reinstall = true;
+		if (!gm_can_get_headers(planner, kernel))
+			tools->unavailable = kernel->release;
+	}
+	if (!headers->compiler_installed || compiler_is_too_old(headers)) {
+		const struct gm_strings names =
+			gm_compiler_packages(planner->pool, &planner->facts->system, kernel);
+
+		gm_each(name, &names)
+			want(planner, tools, *name);
+		tools->needed = true;
+	}
+}
+
+static void want_upkeep(struct gm_planner *planner, struct tools *tools,
+			const struct gm_kernel *kernel)
+{
+	const struct gm_facts *facts = planner->facts;
+	const struct gm_choice *choice = &planner->plan.choice;
+	const struct gm_module *module = &kernel->modules[GM_MODULE_NVIDIA];
+	const bool lacks_headers = kernel->headers.state == GM_HEADERS_MISSING ||
+				   kernel->headers.state == GM_HEADERS_MISMATCH;
+	/* A machine without the source lives on bundles or prebuilt modules. */
+	const bool builds_later = choice->origin == GM_ORIGIN_PACKAGES ||
+				  (choice->origin == GM_ORIGIN_MACHINE && choice->source &&
+				   !(module->path && module->owner == GM_OWNER_PACKAGE));
+
+	if (gm_find(planner->findings, GM_FINDING_MODULE_DEPENDENCY_MISSING))
+		want_if_available(planner, tools,
+				  gm_extra_modules_package(planner->pool, &facts->system, kernel->release));
+	if (!builds_later)
+		return;
+	if (lacks_headers)
+		want_if_available(planner, tools, headers_package(planner, kernel));
+	if (facts->installs.headers_tracked == GM_NO ||
+	    (lacks_headers && facts->installs.headers_tracked != GM_YES))
+		want_if_available(planner, tools,
+				  gm_headers_metapackage(planner->pool, &facts->system, kernel->release));
+	tools->request.reinstall |= lacks_headers;
+}
+
+void gm_plan_tools(struct gm_planner *planner, const struct gm_targets *builds)
+{
+	struct tools tools = { 0 };
+
+	if (!planner->online || gm_was_done(planner, GM_STEP_INSTALL_TOOLS, NULL))
+		return;
+	gm_each(kernel, builds)
+		want_build_tools(planner, &tools, *kernel);
+	if (!tools.needed && gm_has_failed(planner, GM_STEP_INSTALL_TOOLS, NULL))
+		return;
+	if (planner->goal->kind == GM_GOAL_SETUP)
+		gm_each(kernel, &planner->targets)
+			want_upkeep(planner, &tools, *kernel);
+	if ((!tools.needed && tools.request.install.count == 0) || !gm_need_catalog(planner))
+		return;
+
+	struct gm_step *step = gm_add_package_step(planner, GM_STEP_INSTALL_TOOLS, &tools.request,
+						   "the kernel's headers, gcc and make");
+	step->optional = !tools.needed;
+	if (tools.unavailable)
+		gm_block(planner, step, "install the newest kernel, reboot, and run setup again",
+			 "the repositories have no headers for kernel %s", tools.unavailable);
+}
+
+void gm_block_without_tools(struct gm_planner *planner, struct gm_step *build,
+			    const struct gm_kernel *kernel)
+{
+	const struct gm_headers *headers = &kernel->headers;
+
+	if (gm_is_planned(planner, GM_STEP_INSTALL_TOOLS))
+		return;
+	if (headers->state != GM_HEADERS_MATCH)
+		gm_block(planner, build, "install that kernel's own headers",
+			 "kernel %s has no matching headers: %s", kernel->release,
+			 gm_or(headers->problem, "none are installed"));
+	if (!headers->compiler_installed)
+		gm_block(planner, build, "install them", "the build needs %s and make",
+			 gm_or(headers->compiler, "gcc"));
+	if (compiler_is_too_old(headers))
+		gm_block(planner, build, "install that compiler", "kernel %s needs gcc %u, not %u",
+			 kernel->release, headers->wanted_compiler_major, headers->compiler_major);
+}
