@@ -3,6 +3,8 @@
 
 #include "gpumod/facts/hardware.h"
 
+struct gm_root;
+
 enum gm_goal_kind {
 	GM_GOAL_SETUP,
 	GM_GOAL_BUILD,
@@ -24,7 +26,7 @@ struct gm_goal {
 	bool dry_run;
 	struct gm_wish wish;
 	const struct gm_source *source; /* named by --driver */
-	bool source_on_host;		/* its path is the caller's, outside the root */
+	const struct gm_root *source_root; /* the machine, or the caller's own files */
 	struct gm_gpus gpus;		/* named by --gpu */
 	const char *kernel;
 	bool all_kernels;

@@ -12,6 +12,7 @@ struct gm_supplies {
 	struct gm_catalog catalog;
 	bool catalog_fresh; /* its lists were downloaded in this run */
 	bool packages_interrupted;
+	bool cache_read;
 	struct gm_cache_entries cached;
 	struct gm_holders holders;
 	struct gm_strings dkms_held;	  /* the DKMS modules whose builds gpumod has taken over */
@@ -39,7 +40,7 @@ struct gm_choice {
 };
 
 struct gm_plan {
-	bool needs_catalog; /* read it, and plan again */
+	bool needs_cache, needs_catalog; /* slow to read, so only on demand: then plan again */
 	const char *refusal, *refusal_fix;
 	struct gm_choice choice;
 	struct gm_steps steps;

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "gpumod/facts.h"
+#include "gpumod/holder.h"
 #include "gpumod/sys/root.h"
 
 struct gm_probe_scope {
@@ -21,6 +22,9 @@ int gm_read_settings(const struct gm_root *root, struct gm_settings *settings,
 /* Recognises a driver's source in `path`, or in its kernel/ or kernel-open/ as `flavour` asks. */
 int gm_read_source(const struct gm_root *root, const char *path, enum gm_flavour flavour,
 		   struct gm_source *source, struct gm_error *err);
+
+/* Too slow for `status`, and only root sees every process. */
+struct gm_holders gm_probe_holders(const struct gm_root *root, const struct gm_facts *facts);
 
 /* The topics, in the order that they run. Each may use what the earlier ones found. */
 typedef void gm_prober(const struct gm_root *root, const struct gm_probe_scope *scope,

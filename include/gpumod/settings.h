@@ -41,4 +41,5 @@ int gm_settings_parse(struct gm_pool *pool, const char *path, const char *text,
 /* `text` with `key` set, or removed if `value` is NULL. All other lines stay as they were typed. */
 const char *gm_settings_edit(struct gm_pool *pool, const char *text, const char *key,
 			     const char *value);
+const char *gm_settings_with_pin(struct gm_pool *pool, const char *text, const struct gm_wish *pin);
 gm_module_set gm_settings_modules(const struct gm_settings *settings);

@@ -232,6 +232,14 @@ const char *gm_settings_edit(struct gm_pool *pool, const char *text, const char 
 	return gm_buffer_text(&edited);
 }
 
+const char *gm_settings_with_pin(struct gm_pool *pool, const char *text, const struct gm_wish *pin)
+{
+	text = gm_settings_edit(pool, text, "branch",
+				pin->branch ? gm_format(pool, "%u", pin->branch) : NULL);
+	text = gm_settings_edit(pool, text, "flavour", gm_flavour_name(pin->flavour));
+	return gm_settings_edit(pool, text, "version", pin->version);
+}
+
 gm_module_set gm_settings_modules(const struct gm_settings *settings)
 {
 	return settings->modules == GM_MODULES_CHOICE_HEADLESS ? GM_MODULES_HEADLESS

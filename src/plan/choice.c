@@ -221,6 +221,12 @@ bool gm_choose_driver(struct gm_planner *planner)
 	const struct candidate best = best_candidate(planner, &gpus, &wish);
 	const bool suits_none = gpus.count > 0 && best.merits[MERIT_GPUS_SUITED] == 0;
 
+	if (!planner->supplies->cache_read &&
+	    !(best.merits[MERIT_INSTALLED] && best.merits[MERIT_HAS_LIBRARIES]) &&
+	    !(planner->goal->kind == GM_GOAL_BUILD && best.merits[MERIT_INSTALLED])) {
+		planner->plan.needs_cache = true;
+		return false;
+	}
 	if (planner->online && !is_good_enough(planner, &gpus, &best) && !gm_need_catalog(planner))
 		return false;
 	if (best.driver.version && suits_none && (wish.branch || wish.version) &&

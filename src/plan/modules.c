@@ -93,8 +93,9 @@ static bool has_good_modules(const struct gm_planner *planner, const struct gm_k
 		 needs_signing(planner->facts, nvidia));
 }
 
-static bool is_cached(const struct gm_planner *planner, const struct gm_kernel *kernel)
+static bool is_cached(struct gm_planner *planner, const struct gm_kernel *kernel)
 {
+	planner->plan.needs_cache = !planner->supplies->cache_read;
 	return gm_cached_build(planner->supplies, &planner->plan.choice.driver, kernel->release,
 			       gm_settings_modules(&planner->facts->settings));
 }

@@ -34,7 +34,7 @@ bool gm_has_failed(const struct gm_planner *planner, enum gm_step_kind kind, con
 bool gm_has_target(const struct gm_targets *targets, const struct gm_kernel *kernel);
 const char *gm_chosen_label(const struct gm_planner *planner);
 
-/* choice.c. False: the plan has a refusal, or needs the catalog first. */
+/* choice.c. False: the plan has a refusal, or needs the cache or the catalog first. */
 bool gm_choose_driver(struct gm_planner *planner);
 bool gm_libraries_match(const struct gm_facts *facts, const char *version);
 bool gm_driver_suits(const struct gm_driver *driver, const struct gm_gpu *gpu);

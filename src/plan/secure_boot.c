@@ -16,7 +16,7 @@ bool gm_plan_enrolment(struct gm_planner *planner)
 		gm_add_step(planner, GM_STEP_MAKE_KEY, "Make a key for signing modules");
 	if (!installed)
 		gm_plan_installs(planner);
-	if (!gm_was_done(planner, GM_STEP_ENROL_KEY, NULL) && !secure_boot->signing.queued)
+	if (planner->facts->system.live)
 		gm_add_step(planner, GM_STEP_ENROL_KEY, "Queue the key for enrolment with mokutil");
 	gm_plan_wait(planner, GM_WAITING_FOR_KEY_ENROLMENT,
 		     "the kernel refuses modules until their key is enrolled. Reboot with a console "

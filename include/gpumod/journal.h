@@ -1,0 +1,43 @@
+/* Changing files so that each change has its undo on disk first. */
+#pragma once
+
+#include "gpumod/run_record.h"
+
+/* A run reaches the disk with its first change. */
+struct gm_journal {
+	const struct gm_root *root;
+	struct gm_run run;
+};
+
+/* These make the missing parent folders too. */
+int gm_journal_write(struct gm_journal *journal, const char *path, const char *text,
+		     struct gm_error *err);
+int gm_journal_link(struct gm_journal *journal, const char *path, const char *target,
+		    struct gm_error *err);
+int gm_journal_folders(struct gm_journal *journal, const char *path, struct gm_error *err);
+/* A folder goes with all that is in it. */
+int gm_journal_remove(struct gm_journal *journal, const char *path, struct gm_error *err);
+
+/*
+ * For changes that the caller makes itself: notes that `path` is about to get the fingerprint
+ * `print`. Several notes may share one gm_journal_commit(), which must come before the changes.
+ */
+int gm_journal_note(struct gm_journal *journal, const char *path, const char *print,
+		    struct gm_error *err);
+int gm_journal_note_image(struct gm_journal *journal, const char *path, const char *print,
+			  const char *release, struct gm_error *err);
+int gm_journal_begin(struct gm_journal *journal, struct gm_error *err);
+int gm_journal_commit(struct gm_journal *journal, struct gm_error *err);
+
+int gm_journal_finish(struct gm_journal *journal, struct gm_error *err);
+
+struct gm_restored {
+	struct gm_strings kept;		/* paths that someone else has changed since */
+	struct gm_strings stale_images; /* kernels whose image is among those */
+};
+
+/* Puts back what the run found, latest change first. Safe to repeat. */
+int gm_run_restore_files(const struct gm_root *root, const struct gm_run *run,
+			 struct gm_restored *restored, struct gm_error *err);
+/* Removes the half-written files that a killed run left beside their places. */
+int gm_run_sweep(const struct gm_root *root, const struct gm_run *run, struct gm_error *err);

@@ -1,0 +1,65 @@
+/* The journal on disk: one folder for each run, with what it takes to undo that run. */
+#pragma once
+
+#include "gpumod/sys/root.h"
+
+#define GM_JOURNAL_FORMAT 1
+
+enum gm_run_state {
+	GM_RUN_OPEN,
+	GM_RUN_DONE,
+	GM_RUN_UNDOING,
+};
+
+/* Which of the packages that a run added go when it is undone. */
+enum gm_package_removal {
+	GM_REMOVE_NO_PACKAGES,
+	GM_REMOVE_DRIVER_PACKAGES,
+	GM_REMOVE_ALL_PACKAGES,
+};
+
+/* A fingerprint tells states of a path apart. A file's is its SHA-256, a link's its target. */
+#define GM_PRINT_ABSENT "absent"
+#define GM_PRINT_FOLDER "folder"
+#define GM_PRINT_LINK "link:"
+#define GM_PRINT_FILE "file:"
+#define GM_PRINT_ANY_FILE GM_PRINT_FILE "*" /* in a folder that is gpumod's alone */
+
+struct gm_path_change {
+	const char *path;
+	const char *before; /* a file's content is in the run's folder, under this change's index */
+	mode_t mode;
+	uid_t uid;
+	gid_t gid;
+	struct gm_strings ours; /* each state that the run gave it, or was about to */
+	const char *image_of;	/* the kernel, if it is an initramfs */
+};
+GM_VECTOR(gm_path_changes, struct gm_path_change);
+
+struct gm_run {
+	const char *folder;
+	const char *command;
+	enum gm_run_state state;
+	enum gm_package_removal removal; /* while undoing */
+	const char *driver_before;
+	struct gm_path_changes changes;
+	struct gm_strings indexed_kernels; /* depmod follows the changes, and their undoing */
+	struct gm_strings tool_packages, driver_packages; /* added */
+	bool has_old_packages; /* displaced ones, saved in the run's folder */
+};
+
+/* Oldest first. */
+struct gm_strings gm_run_folders(const struct gm_root *root);
+struct gm_strings gm_damaged_run_folders(const struct gm_root *root);
+/* -ENOENT: nothing was recorded. -EBADMSG: it is damaged. -ENOTSUP: a later gpumod wrote it. */
+int gm_run_load(const struct gm_root *root, const char *folder, struct gm_run *run);
+int gm_run_parse(struct gm_pool *pool, const char *text, struct gm_run *run);
+int gm_run_save(const struct gm_root *root, const struct gm_run *run, struct gm_error *err);
+int gm_run_set_aside(const struct gm_root *root, const char *folder, struct gm_error *err);
+int gm_run_forget(const struct gm_root *root, const char *folder, struct gm_error *err);
+
+const char *gm_run_saved_file(struct gm_pool *pool, const struct gm_run *run,
+			      const struct gm_path_change *change);
+const char *gm_run_old_packages(struct gm_pool *pool, const struct gm_run *run);
+int gm_fingerprint(const struct gm_root *root, const char *path, const char **print,
+		   struct gm_error *err);

@@ -1,0 +1,59 @@
+/* NVIDIA's own daemons, and persistence mode. */
+#include "appliers.h"
+#include "gpumod/paths.h"
+#include "gpumod/sys/nvml.h"
+#include "gpumod/sys/spawn.h"
+#include "gpumod/sys/write.h"
+
+#define SYSTEMCTL_LIMIT_S 180
+
+static int systemctl(const struct gm_root *root, const char *const *verb,
+		     const struct gm_strings *units, struct gm_error *err)
+{
+	struct gm_strings argv = { 0 };
+
+	gm_push(root->pool, &argv, "systemctl");
+	gm_strings_add_list(root->pool, &argv, verb);
+	gm_strings_add_list(root->pool, &argv, gm_strings_list(root->pool, units));
+	return gm_run(root,
+		      &(struct gm_program){ .argv = gm_strings_list(root->pool, &argv),
+					    .time_limit_s = SYSTEMCTL_LIMIT_S },
+		      NULL, err);
+}
+
+int gm_apply_stop_daemons(struct gm_applier *applier, const struct gm_step *step,
+			  struct gm_error *err)
+{
+	return systemctl(applier->root, GM_LIST("stop"), &step->subjects, err);
+}
+
+int gm_apply_start_daemons(struct gm_applier *applier, const struct gm_step *step,
+			   struct gm_error *err)
+{
+	const struct gm_root *root = applier->root;
+
+	/* Several GPUs added in a row would else run into the unit's start limit. */
+	(void)systemctl(root, GM_LIST("reset-failed"), &step->subjects, NULL);
+	/* They are ordered after gpumod's own units, so waiting there would never end. */
+	if (gm_goal_is_unattended(applier->goal))
+		return systemctl(root, GM_LIST("restart", "--no-block"), &step->subjects, err);
+	return systemctl(root, GM_LIST("restart"), &step->subjects, err);
+}
+
+void gm_forget_persistence(const struct gm_root *root, const char *address)
+{
+	(void)gm_remove(root, gm_path(root->pool, GM_PERSISTENCE_DIR, address), NULL);
+}
+
+/* NVML passes this on to the daemon where that runs; Ubuntu's starts with the mode off. */
+int gm_apply_persistence(struct gm_applier *applier, const struct gm_step *step,
+			 struct gm_error *err)
+{
+	const struct gm_root *root = applier->root;
+
+	GM_TRY(gm_nvml_set_persistence(&step->subjects, true, err));
+	GM_TRY(gm_make_folders(root, GM_PERSISTENCE_DIR, err));
+	gm_each(address, &step->subjects)
+		GM_TRY(gm_write_text(root, gm_path(root->pool, GM_PERSISTENCE_DIR, *address), "", err));
+	return 0;
+}

@@ -1,0 +1,62 @@
+/* Taking one module's builds over from DKMS, through its own per-module override. */
+#include "appliers.h"
+
+#define OVERRIDES "/etc/dkms"
+
+/* `autoinstall` would count an excluded kernel as a failure; the package's script asks for one. */
+static const char hold[] =
+	"# Written by gpumod, which builds this module. DKMS still builds all others.\n"
+	"AUTOINSTALL=\"\"\n"
+	"BUILD_EXCLUSIVE_KERNEL=\"^built-by-gpumod$\"\n";
+
+static const char *override_path(struct gm_pool *pool, const char *name)
+{
+	return gm_format(pool, OVERRIDES "/%s.conf", name);
+}
+
+struct gm_strings gm_dkms_held(const struct gm_root *root)
+{
+	const struct gm_strings paths = gm_glob(root, override_path(root->pool, "nvidia*"));
+	struct gm_strings names = { 0 };
+
+	gm_each(path, &paths) {
+		const char *name = gm_base_name(*path);
+
+		if (gm_contains(gm_read_text(root, *path), "built-by-gpumod"))
+			gm_push(root->pool, &names,
+				gm_copy_n(root->pool, name, strlen(name) - strlen(".conf")));
+	}
+	return names;
+}
+
+int gm_apply_hold_dkms(struct gm_applier *applier, const struct gm_step *step, struct gm_error *err)
+{
+	struct gm_pool *pool = applier->root->pool;
+	const char *name = applier->choice->dkms_name;
+
+	(void)step;
+	if (!name)
+		return 0;
+	/* Someone else's override stays. DKMS reads one for the version after it. */
+	if (gm_exists(applier->root, override_path(pool, name)))
+		name = gm_format(pool, "%s-%s", name, applier->choice->driver.version);
+	return gm_journal_write(applier->journal, override_path(pool, name), hold, err);
+}
+
+int gm_apply_release_dkms(struct gm_applier *applier, const struct gm_step *step,
+			  struct gm_error *err)
+{
+	(void)step;
+	gm_each(name, &applier->supplies->dkms_held)
+		GM_TRY(gm_journal_remove(applier->journal, override_path(applier->root->pool, *name),
+					 err));
+	return 0;
+}
+
+int gm_apply_remove_stale_dkms(struct gm_applier *applier, const struct gm_step *step,
+			       struct gm_error *err)
+{
+	gm_each(path, &step->subjects)
+		GM_TRY(gm_journal_remove(applier->journal, *path, err));
+	return 0;
+}

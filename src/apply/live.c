@@ -1,0 +1,167 @@
+/* Loading and unloading NVIDIA's modules, and making sure that the cards come up. */
+#include "appliers.h"
+#include "gpumod/progress.h"
+#include "gpumod/sys/binding.h"
+#include "gpumod/sys/modules.h"
+#include "gpumod/sys/nvml.h"
+#include "gpumod/sys/signals.h"
+
+#define BIND_WAIT_MS 3000
+#define UNLOAD_TRIES 20
+
+/* udev's own short look at a node can hold a module for a moment. */
+static int remove_patiently(const char *name, struct gm_error *err)
+{
+	int r = gm_remove_module(name, err);
+
+	for (int tries = 1; r == -EBUSY && tries < UNLOAD_TRIES; tries++) {
+		gm_sleep_ms(100);
+		r = gm_remove_module(name, err);
+	}
+	return r;
+}
+
+int gm_apply_unload(struct gm_applier *applier, const struct gm_step *step, struct gm_error *err)
+{
+	GM_TRY(remove_patiently("nv_peer_mem", err));
+	GM_TRY(remove_patiently("nvidia_vgpu_vfio", err));
+	for (enum gm_module_kind kind = GM_MODULE_KINDS; kind-- > 0;)
+		if (step->modules & GM_BIT(kind))
+			GM_TRY(remove_patiently(gm_module_name(kind), err));
+	gm_each(gpu, &applier->facts->hardware.gpus)
+		gm_forget_persistence(applier->root, gpu->address);
+	return 0;
+}
+
+/* Debian's `options` lines use the file's name, and everyone else's the module's. */
+static const char *options_for(const struct gm_applier *applier, const struct gm_module *module,
+			       enum gm_module_kind kind)
+{
+	struct gm_pool *pool = applier->root->pool;
+	const struct gm_facts *facts = applier->facts;
+	const char *name = gm_module_name(kind), *stem = gm_module_canonical(pool, module->stem);
+	const char *options = gm_module_options(pool, &facts->modprobe.rules, &facts->cmdline, name);
+
+	if (gm_equal(name, stem))
+		return options;
+	return gm_format(pool, "%s %s",
+			 gm_module_options(pool, &facts->modprobe.rules, &facts->cmdline, stem), options);
+}
+
+static int insert(const struct gm_applier *applier, enum gm_module_kind kind, struct gm_error *err)
+{
+	const struct gm_module *module = &gm_running_kernel(applier->facts)->modules[kind];
+
+	if (!module->path)
+		return gm_fail(err, -ENOENT, "sudo gpumod setup", "the running kernel has no %s.ko",
+			       gm_module_file_stem(kind));
+	gm_each(name, &module->depends)
+		if (!gm_starts_with(*name, "nvidia"))
+			GM_TRY(gm_insert_module_named(*name, err));
+	return gm_insert_module_file(module->path, options_for(applier, module, kind), err);
+}
+
+static void reset_cards(const struct gm_applier *applier, const struct gm_strings *addresses)
+{
+	gm_each(address, addresses) {
+		(void)gm_unbind_device(applier->root, *address);
+		if (gm_reset_device(applier->root, *address) == 0)
+			gm_say(GM_LEVEL_INFO, "  Reset %s", *address);
+	}
+}
+
+static struct gm_strings left_unbound(const struct gm_applier *applier,
+				      const struct gm_strings *addresses)
+{
+	const struct gm_root *root = applier->root;
+	struct gm_strings unbound = { 0 };
+
+	gm_each(address, addresses) {
+		(void)gm_offer_device(root, *address);
+		gm_await_binding(root, *address, BIND_WAIT_MS);
+		if (!gm_is_bound_to(root, *address, "nvidia"))
+			gm_push(root->pool, &unbound, *address);
+	}
+	return unbound;
+}
+
+/* Gives -ENODEV, and in `down` the cards, if any did not come up. */
+typedef int attempt(struct gm_applier *applier, const struct gm_step *step, struct gm_strings *down,
+		    struct gm_error *err);
+
+static int load_and_bind(struct gm_applier *applier, const struct gm_step *step,
+			 struct gm_strings *down, struct gm_error *err)
+{
+	*down = step->subjects;
+	if (step->modules & GM_BIT(GM_MODULE_NVIDIA))
+		GM_TRY(insert(applier, GM_MODULE_NVIDIA, err));
+	*down = left_unbound(applier, &step->subjects);
+	if (down->count == 0)
+		return 0;
+	return gm_fail(err, -ENODEV, "see dmesg and gpumod status", "the driver did not take %s",
+		       gm_join(applier->root->pool, down, ", "));
+}
+
+static int ask_nvml(struct gm_applier *applier, const struct gm_step *step, struct gm_strings *down,
+		    struct gm_error *err)
+{
+	const char *fix = "see dmesg and gpumod status";
+	struct gm_nvml_gpus gpus = { 0 };
+
+	*down = left_unbound(applier, &step->subjects);
+	if (gm_nvml_query(applier->root->pool, &step->subjects, &gpus, err) < 0) {
+		*down = step->subjects;
+		return gm_fail(err, -ENODEV, fix, "%s", err->message);
+	}
+	gm_each(gpu, &gpus) {
+		if (!gpu->error)
+			continue;
+		gm_strings_add_once(applier->root->pool, down, gpu->address);
+		(void)gm_fail(err, -ENODEV, fix, "%s does not answer: %s", gpu->address, gpu->error);
+	}
+	return down->count > 0 ? -ENODEV : 0;
+}
+
+/* nouveau can leave a card in a state that only a reset, or else a reboot, clears. */
+static int bring_up(struct gm_applier *applier, const struct gm_step *step, attempt *try_once,
+		    struct gm_error *err)
+{
+	struct gm_strings down = { 0 };
+	int r = try_once(applier, step, &down, err);
+
+	if (r != -ENODEV || !gm_took_step(applier, GM_STEP_RELEASE_NOUVEAU))
+		return r;
+	reset_cards(applier, &down);
+	if ((r = try_once(applier, step, &down, err)) != -ENODEV)
+		return r;
+	gm_wait_for(applier, GM_WAITING_FOR_REBOOT,
+		    gm_format(applier->root->pool, "the card did not come up after nouveau: %s",
+			      err->message));
+	return 0;
+}
+
+int gm_apply_load(struct gm_applier *applier, const struct gm_step *step, struct gm_error *err)
+{
+	GM_TRY(bring_up(applier, step, load_and_bind, err));
+	for (enum gm_module_kind kind = GM_MODULE_UVM; !applier->wait->what && kind < GM_MODULE_KINDS;
+	     kind++) {
+		const int r = step->modules & GM_BIT(kind) ? insert(applier, kind, err) : 0;
+
+		if (r < 0 && kind == GM_MODULE_UVM)
+			return r;
+		if (r < 0) /* CUDA works without the others */
+			gm_say(GM_LEVEL_WARNING, "  %s", err->message);
+	}
+	return 0;
+}
+
+int gm_apply_verify(struct gm_applier *applier, const struct gm_step *step, struct gm_error *err)
+{
+	const struct gm_library *nvml = &applier->facts->libraries.nvml;
+	const char *version = applier->choice->driver.version;
+
+	/* A missing or mismatched library is no fault of the card's, and `status` names it. */
+	if (!nvml->path || !gm_equal(gm_or(nvml->version, version), version))
+		return 0;
+	return bring_up(applier, step, ask_nvml, err);
+}

@@ -1,0 +1,69 @@
+#include "appliers.h"
+#include "gpumod/paths.h"
+#include "gpumod/sys/binding.h"
+#include "gpumod/sys/modules.h"
+
+GM_EMBED(gm_blacklist_text, "modprobe.d/gpumod-nouveau.conf");
+
+int gm_apply_blacklist(struct gm_applier *applier, const struct gm_step *step, struct gm_error *err)
+{
+	(void)step;
+	return gm_journal_write(applier->journal, GM_BLACKLIST_FILE, gm_blacklist_text, err);
+}
+
+static int comment_out(struct gm_applier *applier, const struct gm_rule *rule, struct gm_error *err)
+{
+	const struct gm_root *root = applier->root;
+	const char *path = gm_or(gm_real_path(root, rule->file), rule->file);
+	struct gm_buffer text = { 0 };
+	struct gm_bytes content;
+
+	GM_TRY(gm_fail_path(err, gm_read(root, path, GM_TEXT_LIMIT, &content), "read", path));
+	if (strlen(content.data) != content.size)
+		return gm_fail(err, -EINVAL, "edit it by hand", "%s has NUL bytes", path);
+
+	const struct gm_strings lines = gm_lines(root->pool, content.data);
+	for (unsigned number = 1; number <= lines.count; number++)
+		gm_append(root->pool, &text, "%s%s\n",
+			  number >= rule->line && number <= rule->last_line ? "# Disabled by gpumod: " : "",
+			  lines.at[number - 1]);
+	return gm_journal_write(applier->journal, path, gm_buffer_text(&text), err);
+}
+
+int gm_apply_unblock(struct gm_applier *applier, const struct gm_step *step, struct gm_error *err)
+{
+	gm_each(rule, &step->rules)
+		GM_TRY(comment_out(applier, rule, err));
+	return 0;
+}
+
+int gm_apply_release_nouveau(struct gm_applier *applier, const struct gm_step *step,
+			     struct gm_error *err)
+{
+	bool still_needed = false;
+
+	gm_each(address, &step->subjects)
+		GM_TRY(gm_fail_path(err, gm_unbind_device(applier->root, *address),
+				    "take nouveau off", *address));
+	gm_each(gpu, &applier->facts->hardware.gpus)
+		still_needed |= gpu->binding == GM_BOUND_NOUVEAU &&
+				!gm_strings_have(&step->subjects, gpu->address);
+	/* Unbound, they are harmless even if they cannot be removed. */
+	for (const char *const *name = GM_LIST("nouveau", "nova_drm", "nova_core");
+	     !still_needed && *name; name++)
+		(void)gm_remove_module(*name, NULL);
+	return 0;
+}
+
+int gm_apply_load_nouveau(struct gm_applier *applier, const struct gm_step *step,
+			  struct gm_error *err)
+{
+	GM_TRY(gm_insert_module_named("nouveau", err));
+	gm_each(address, &step->subjects) {
+		(void)gm_offer_device(applier->root, *address);
+		if (!gm_is_bound_to(applier->root, *address, "nouveau"))
+			gm_wait_for(applier, GM_WAITING_FOR_REBOOT,
+				    gm_format(applier->root->pool, "nouveau did not take %s", *address));
+	}
+	return 0;
+}

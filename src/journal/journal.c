@@ -1,0 +1,181 @@
+#include "gpumod/journal.h"
+
+#include "gpumod/paths.h"
+#include "gpumod/sys/digest.h"
+#include "gpumod/sys/write.h"
+
+int gm_fingerprint(const struct gm_root *root, const char *path, const char **print,
+		   struct gm_error *err)
+{
+	const char *digest = NULL;
+	struct gm_stat status;
+	const int r = gm_lstat(root, path, &status);
+
+	if (r < 0 && r != -ENOENT && r != -ENOTDIR)
+		return gm_fail_path(err, r, "read", path);
+	if (status.type == GM_FILE_ABSENT) {
+		*print = GM_PRINT_ABSENT;
+	} else if (status.type == GM_FILE_FOLDER) {
+		*print = GM_PRINT_FOLDER;
+	} else if (status.type == GM_FILE_LINK) {
+		*print = gm_format(root->pool, GM_PRINT_LINK "%s", gm_or(gm_read_link(root, path), ""));
+	} else {
+		GM_TRY(gm_digest_file(root, path, &digest, err));
+		*print = gm_format(root->pool, GM_PRINT_FILE "%s", digest);
+	}
+	return 0;
+}
+
+int gm_journal_begin(struct gm_journal *journal, struct gm_error *err)
+{
+	const struct gm_root *root = journal->root;
+	uint64_t last = 0;
+
+	if (journal->run.folder)
+		return 0;
+
+	const struct gm_strings folders = gm_run_folders(root);
+	if (folders.count > 0)
+		(void)gm_parse_number(gm_base_name(*gm_last(&folders)), 10, &last);
+
+	const char *folder = gm_format(root->pool, GM_JOURNAL_DIR "/%06u", (unsigned)last + 1);
+	GM_TRY(gm_make_folders(root, folder, err));
+	journal->run.folder = folder;
+	return 0;
+}
+
+int gm_journal_commit(struct gm_journal *journal, struct gm_error *err)
+{
+	GM_TRY(gm_journal_begin(journal, err));
+	return gm_run_save(journal->root, &journal->run, err);
+}
+
+int gm_journal_finish(struct gm_journal *journal, struct gm_error *err)
+{
+	if (!journal->run.folder)
+		return 0;
+	journal->run.state = GM_RUN_DONE;
+	return gm_journal_commit(journal, err);
+}
+
+static struct gm_path_change *change_of(const struct gm_run *run, const char *path)
+{
+	gm_each(change, &run->changes)
+		if (gm_equal(change->path, path))
+			return change;
+	return NULL;
+}
+
+static int save_present_state(struct gm_journal *journal, const char *path, struct gm_error *err)
+{
+	const struct gm_root *root = journal->root;
+	struct gm_run *run = &journal->run;
+	const char *before = NULL;
+	struct gm_stat status;
+
+	GM_TRY(gm_journal_begin(journal, err));
+	GM_TRY(gm_fingerprint(root, path, &before, err));
+	(void)gm_lstat(root, path, &status);
+	gm_push(root->pool, &run->changes,
+		(struct gm_path_change){ .path = path, .before = before, .mode = status.mode,
+					 .uid = status.uid, .gid = status.gid });
+	if (status.type != GM_FILE_REGULAR)
+		return 0;
+
+	/* For root alone: an initramfs may hold keys. */
+	const int r = gm_copy_file(root, path, root,
+				   gm_run_saved_file(root->pool, run, gm_last(&run->changes)), 0600, err);
+	if (r < 0)
+		run->changes.count--;
+	return r;
+}
+
+int gm_journal_note(struct gm_journal *journal, const char *path, const char *print,
+		    struct gm_error *err)
+{
+	if (!change_of(&journal->run, path))
+		GM_TRY(save_present_state(journal, path, err));
+	gm_strings_add_once(journal->root->pool, &change_of(&journal->run, path)->ours, print);
+	return 0;
+}
+
+int gm_journal_note_image(struct gm_journal *journal, const char *path, const char *print,
+			  const char *release, struct gm_error *err)
+{
+	GM_TRY(gm_journal_note(journal, path, print, err));
+	change_of(&journal->run, path)->image_of = release;
+	return 0;
+}
+
+static int note_folders(struct gm_journal *journal, const char *path, struct gm_error *err)
+{
+	if (gm_equal(path, "/") || gm_is_folder(journal->root, path))
+		return 0;
+	GM_TRY(note_folders(journal, gm_dir_name(journal->root->pool, path), err));
+	return gm_journal_note(journal, path, GM_PRINT_FOLDER, err);
+}
+
+int gm_journal_folders(struct gm_journal *journal, const char *path, struct gm_error *err)
+{
+	GM_TRY(gm_journal_begin(journal, err));
+	GM_TRY(note_folders(journal, path, err));
+	GM_TRY(gm_journal_commit(journal, err));
+	return gm_make_folders(journal->root, path, err);
+}
+
+/* Notes `path` after its parents, so that undoing removes it before them. */
+static int prepare(struct gm_journal *journal, const char *path, const char *print,
+		   struct gm_error *err)
+{
+	const char *folder = gm_dir_name(journal->root->pool, path);
+
+	GM_TRY(gm_journal_begin(journal, err));
+	GM_TRY(note_folders(journal, folder, err));
+	GM_TRY(gm_journal_note(journal, path, print, err));
+	return gm_journal_folders(journal, folder, err);
+}
+
+int gm_journal_write(struct gm_journal *journal, const char *path, const char *text,
+		     struct gm_error *err)
+{
+	const struct gm_root *root = journal->root;
+	const char *digest = NULL;
+	struct gm_stat old;
+	const bool replaces = gm_lstat(root, path, &old) == 0 && old.type == GM_FILE_REGULAR;
+
+	if (replaces && gm_equal(gm_read_text(root, path), text))
+		return 0;
+	GM_TRY(gm_digest_bytes(root->pool, text, strlen(text), &digest, err));
+	GM_TRY(prepare(journal, path, gm_format(root->pool, GM_PRINT_FILE "%s", digest), err));
+	return gm_write_file(root, path, text, strlen(text), replaces ? old.mode : 0644, err);
+}
+
+int gm_journal_link(struct gm_journal *journal, const char *path, const char *target,
+		    struct gm_error *err)
+{
+	GM_TRY(prepare(journal, path, gm_format(journal->root->pool, GM_PRINT_LINK "%s", target), err));
+	return gm_write_link(journal->root, path, target, err);
+}
+
+static int note_removal(struct gm_journal *journal, const char *path, struct gm_error *err)
+{
+	struct gm_strings names = { 0 };
+	struct gm_stat status;
+
+	if (gm_lstat(journal->root, path, &status) == 0 && status.type == GM_FILE_FOLDER)
+		GM_TRY(gm_fail_path(err, gm_list(journal->root, path, &names), "read", path));
+	gm_each(name, &names)
+		GM_TRY(note_removal(journal, gm_path(journal->root->pool, path, *name), err));
+	return gm_journal_note(journal, path, GM_PRINT_ABSENT, err);
+}
+
+int gm_journal_remove(struct gm_journal *journal, const char *path, struct gm_error *err)
+{
+	struct gm_stat status;
+
+	if (gm_lstat(journal->root, path, &status) == -ENOENT)
+		return 0;
+	GM_TRY(note_removal(journal, path, err));
+	GM_TRY(gm_journal_commit(journal, err));
+	return gm_remove_tree(journal->root, path, err);
+}

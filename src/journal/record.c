@@ -1,0 +1,192 @@
+/* run.json, as docs/architecture.md describes it. */
+#include "gpumod/paths.h"
+#include "gpumod/run_record.h"
+#include "gpumod/sys/json.h"
+#include "gpumod/sys/write.h"
+#include "gpumod/version.h"
+
+#define RECORD "run.json"
+#define RECORD_LIMIT (16 * GM_MIB)
+#define NUMBER_PATTERN GM_JOURNAL_DIR "/[0-9][0-9][0-9][0-9][0-9][0-9]"
+#define DAMAGED ".damaged"
+
+static const char *const state_names[] = {
+	[GM_RUN_OPEN] = "open", [GM_RUN_DONE] = "done", [GM_RUN_UNDOING] = "undoing", NULL
+};
+static const char *const removal_names[] = { [GM_REMOVE_NO_PACKAGES] = "none",
+					     [GM_REMOVE_DRIVER_PACKAGES] = "driver",
+					     [GM_REMOVE_ALL_PACKAGES] = "all", NULL };
+
+struct gm_strings gm_run_folders(const struct gm_root *root)
+{
+	return gm_glob(root, NUMBER_PATTERN);
+}
+
+struct gm_strings gm_damaged_run_folders(const struct gm_root *root)
+{
+	return gm_glob(root, NUMBER_PATTERN DAMAGED "*");
+}
+
+const char *gm_run_saved_file(struct gm_pool *pool, const struct gm_run *run,
+			      const struct gm_path_change *change)
+{
+	return gm_format(pool, "%s/saved-%td", run->folder, change - run->changes.at);
+}
+
+const char *gm_run_old_packages(struct gm_pool *pool, const struct gm_run *run)
+{
+	return gm_path(pool, run->folder, "packages");
+}
+
+static struct gm_json *strings_json(const struct gm_strings *strings)
+{
+	struct gm_json *array = gm_json_array();
+
+	gm_each(text, strings)
+		gm_json_add(array, gm_json_string(*text));
+	return array;
+}
+
+static struct gm_json *change_json(const struct gm_path_change *change)
+{
+	struct gm_json *json = gm_json_object();
+
+	gm_json_set(json, "path", gm_json_string(change->path));
+	gm_json_set(json, "before", gm_json_string(change->before));
+	gm_json_set(json, "mode", gm_json_number(change->mode));
+	gm_json_set(json, "uid", gm_json_number(change->uid));
+	gm_json_set(json, "gid", gm_json_number(change->gid));
+	gm_json_set(json, "ours", strings_json(&change->ours));
+	gm_json_set(json, "image_of", gm_json_string(change->image_of));
+	return json;
+}
+
+int gm_run_save(const struct gm_root *root, const struct gm_run *run, struct gm_error *err)
+{
+	gm_auto(gm_pool_drop) struct gm_pool *pool = gm_pool_new();
+	gm_auto(gm_json_drop) struct gm_json *json = gm_json_object();
+
+	gm_json_set(json, "format", gm_json_number(GM_JOURNAL_FORMAT));
+	gm_json_set(json, "command", gm_json_string(run->command));
+	gm_json_set(json, "state", gm_json_string(state_names[run->state]));
+	gm_json_set(json, "removal", gm_json_string(removal_names[run->removal]));
+	gm_json_set(json, "driver_before", gm_json_string(run->driver_before));
+	gm_json_set(json, "indexed_kernels", strings_json(&run->indexed_kernels));
+	gm_json_set(json, "tool_packages", strings_json(&run->tool_packages));
+	gm_json_set(json, "driver_packages", strings_json(&run->driver_packages));
+	gm_json_set(json, "has_old_packages", gm_json_bool(run->has_old_packages));
+
+	struct gm_json *changes = gm_json_set(json, "changes", gm_json_array());
+	gm_each(change, &run->changes)
+		gm_json_add(changes, change_json(change));
+	return gm_write_text(root, gm_path(pool, run->folder, RECORD), gm_json_print(pool, json), err);
+}
+
+static bool is_fingerprint(const char *text)
+{
+	return gm_equal(text, GM_PRINT_ABSENT) || gm_equal(text, GM_PRINT_FOLDER) ||
+	       gm_starts_with(text, GM_PRINT_LINK) || gm_starts_with(text, GM_PRINT_FILE);
+}
+
+static bool is_package_name(const char *text)
+{
+	return text && *text && *text != '-';
+}
+
+static bool read_strings(struct gm_pool *pool, struct gm_json *object, const char *key,
+			 bool (*is_valid)(const char *), struct gm_strings *strings)
+{
+	struct gm_json *array = gm_json_get(object, key);
+
+	for (size_t i = 0; i < gm_json_count(array); i++) {
+		gm_push(pool, strings, gm_json_as_string(pool, gm_json_at(array, i)));
+		if (!is_valid(*gm_last(strings)))
+			return false;
+	}
+	return array != NULL;
+}
+
+static int index_of(const char *const *names, const char *name)
+{
+	for (int i = 0; names[i]; i++)
+		if (gm_equal(names[i], name))
+			return i;
+	return -1;
+}
+
+static bool read_change(struct gm_pool *pool, struct gm_json *json, struct gm_path_changes *changes)
+{
+	struct gm_path_change change = {
+		.path = gm_json_get_string(pool, json, "path"),
+		.before = gm_json_get_string(pool, json, "before"),
+		.mode = (mode_t)gm_json_get_number(json, "mode") & 07777,
+		.uid = (uid_t)gm_json_get_number(json, "uid"),
+		.gid = (gid_t)gm_json_get_number(json, "gid"),
+		.image_of = gm_json_get_string(pool, json, "image_of"),
+	};
+
+	if (!gm_starts_with(change.path, "/") || !is_fingerprint(change.before) ||
+	    !read_strings(pool, json, "ours", is_fingerprint, &change.ours) ||
+	    (change.image_of && !gm_is_kernel_release(change.image_of)))
+		return false;
+	gm_push(pool, changes, change);
+	return true;
+}
+
+int gm_run_parse(struct gm_pool *pool, const char *text, struct gm_run *run)
+{
+	gm_auto(gm_json_drop) struct gm_json *json = gm_json_parse(text);
+	struct gm_json *changes = gm_json_get(json, "changes");
+	const int64_t format = gm_json_get_number(json, "format");
+	const int state = index_of(state_names, gm_json_get_string(pool, json, "state"));
+	const int removal = index_of(removal_names, gm_json_get_string(pool, json, "removal"));
+	struct gm_run read = {
+		.command = gm_json_get_string(pool, json, "command"),
+		.state = (enum gm_run_state)state,
+		.removal = (enum gm_package_removal)removal,
+		.driver_before = gm_json_get_string(pool, json, "driver_before"),
+		.has_old_packages = gm_json_get_bool(json, "has_old_packages"),
+	};
+
+	if (format > GM_JOURNAL_FORMAT)
+		return -ENOTSUP;
+	if (format < 1 || state < 0 || removal < 0 || !read.command || !changes ||
+	    !read_strings(pool, json, "indexed_kernels", gm_is_kernel_release, &read.indexed_kernels) ||
+	    !read_strings(pool, json, "tool_packages", is_package_name, &read.tool_packages) ||
+	    !read_strings(pool, json, "driver_packages", is_package_name, &read.driver_packages))
+		return -EBADMSG;
+	for (size_t i = 0; i < gm_json_count(changes); i++)
+		if (!read_change(pool, gm_json_at(changes, i), &read.changes))
+			return -EBADMSG;
+	*run = read;
+	return 0;
+}
+
+int gm_run_load(const struct gm_root *root, const char *folder, struct gm_run *run)
+{
+	struct gm_bytes text;
+	const int r = gm_read(root, gm_path(root->pool, folder, RECORD), RECORD_LIMIT, &text);
+
+	if (r < 0)
+		return r == -ENOENT || r == -EACCES ? r : -EBADMSG;
+	GM_TRY(gm_run_parse(root->pool, text.data, run));
+	run->folder = folder;
+	return 0;
+}
+
+int gm_run_set_aside(const struct gm_root *root, const char *folder, struct gm_error *err)
+{
+	const char *aside = gm_format(root->pool, "%s" DAMAGED, folder);
+
+	while (gm_exists(root, aside))
+		aside = gm_format(root->pool, "%s~", aside);
+	return gm_publish(root, folder, aside, err);
+}
+
+int gm_run_forget(const struct gm_root *root, const char *folder, struct gm_error *err)
+{
+	/* Without its record the folder is only a leftover, which any later run clears away. */
+	GM_TRY(gm_remove(root, gm_path(root->pool, folder, RECORD), err));
+	(void)gm_remove_tree(root, folder, NULL);
+	return 0;
+}

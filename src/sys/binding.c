@@ -1,0 +1,75 @@
+#include "gpumod/sys/binding.h"
+
+#include <libudev.h>
+#include <poll.h>
+
+#include "gpumod/sys/lazy.h"
+#include "gpumod/sys/signals.h"
+#include "gpumod/sys/write.h"
+
+#define UDEV_SYMBOLS(X) \
+	X(udev_new) X(udev_unref) X(udev_monitor_new_from_netlink) X(udev_monitor_unref) \
+	X(udev_monitor_filter_add_match_subsystem_devtype) X(udev_monitor_enable_receiving) \
+	X(udev_monitor_get_fd) X(udev_monitor_receive_device) X(udev_device_unref)
+GM_LAZY_LIBRARY(udev_api, "libudev.so.1", UDEV_SYMBOLS)
+
+static const char *attribute(const struct gm_root *root, const char *address, const char *name)
+{
+	return gm_format(root->pool, "/sys/bus/pci/devices/%s/%s", address, name);
+}
+
+static const char *driver_of(const struct gm_root *root, const char *address)
+{
+	const char *link = gm_read_link(root, attribute(root, address, "driver"));
+
+	return link ? gm_base_name(link) : NULL;
+}
+
+bool gm_is_bound_to(const struct gm_root *root, const char *address, const char *driver)
+{
+	return gm_equal(driver_of(root, address), driver);
+}
+
+static void await_events(const struct udev_api *api, struct udev_monitor *monitor,
+			 const struct gm_root *root, const char *address, int64_t deadline)
+{
+	struct pollfd events = { api->udev_monitor_get_fd(monitor), POLLIN, 0 };
+
+	/* sysfs is asked after listening has begun, so no event can slip between the two. */
+	for (int64_t left; !driver_of(root, address) && (left = deadline - gm_monotonic_ms()) > 0;)
+		if (poll(&events, 1, (int)left) > 0)
+			api->udev_device_unref(api->udev_monitor_receive_device(monitor));
+}
+
+void gm_await_binding(const struct gm_root *root, const char *address, unsigned limit_ms)
+{
+	struct udev_api api;
+
+	if (driver_of(root, address) || udev_api_load(&api, NULL) < 0)
+		return;
+
+	struct udev *udev = api.udev_new();
+	struct udev_monitor *monitor = udev ? api.udev_monitor_new_from_netlink(udev, "udev") : NULL;
+	if (monitor && api.udev_monitor_filter_add_match_subsystem_devtype(monitor, "pci", NULL) >= 0 &&
+	    api.udev_monitor_enable_receiving(monitor) >= 0)
+		await_events(&api, monitor, root, address, gm_monotonic_ms() + limit_ms);
+	api.udev_monitor_unref(monitor);
+	api.udev_unref(udev);
+}
+
+int gm_offer_device(const struct gm_root *root, const char *address)
+{
+	return gm_write_attribute(root, "/sys/bus/pci/drivers_probe", address);
+}
+
+int gm_unbind_device(const struct gm_root *root, const char *address)
+{
+	if (!driver_of(root, address))
+		return 0;
+	return gm_write_attribute(root, attribute(root, address, "driver/unbind"), address);
+}
+
+int gm_reset_device(const struct gm_root *root, const char *address)
+{
+	return gm_write_attribute(root, attribute(root, address, "reset"), "1");
+}
