@@ -42,3 +42,7 @@ struct gm_cache_build {
 /* The caller holds the lock. Safe to repeat. */
 int gm_cache_store(const struct gm_root *root, const struct gm_cache_build *build,
 		   struct gm_cache_entry *entry, struct gm_error *err);
+
+/* Depends on the files' names and content, not on their place, times or modes. */
+int gm_source_digest(const struct gm_root *root, const char *folder, const char **hex,
+		     struct gm_error *err);

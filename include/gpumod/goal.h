@@ -13,21 +13,22 @@ enum gm_goal_kind {
 	GM_GOAL_RELOAD,
 	GM_GOAL_BOOT,
 	GM_GOAL_HOTPLUG,
-	GM_GOAL_NODES,		/* all that a udev rule has time for */
-	GM_GOAL_KERNEL_ADDED,	/* its image or its headers */
+	GM_GOAL_NODES,	      /* all that a udev rule has time for */
+	GM_GOAL_KERNEL_ADDED, /* its image or its headers */
 	GM_GOAL_KERNEL_REMOVED,
 	GM_GOAL_PACKAGES_CHANGED,
-	GM_GOAL_HAND_BACK,	/* gpumod is being removed, so DKMS builds again */
-	GM_GOAL_MATCH_DISK,	/* after an undo: run what is on disk, else nouveau */
+	GM_GOAL_HAND_BACK,  /* gpumod is being removed, so DKMS builds again */
+	GM_GOAL_MATCH_DISK, /* after an undo: run what is on disk, else nouveau */
 };
 
 struct gm_goal {
 	enum gm_goal_kind kind;
 	bool dry_run;
+	bool wants_status; /* all of it will be printed, so all must be looked at */
 	struct gm_wish wish;
-	const struct gm_source *source; /* named by --driver */
+	const struct gm_source *source;	   /* named by --driver */
 	const struct gm_root *source_root; /* the machine, or the caller's own files */
-	struct gm_gpus gpus;		/* named by --gpu */
+	struct gm_gpus gpus;		   /* named by --gpu */
 	const char *kernel;
 	bool all_kernels;
 	bool keep_tree;

@@ -12,7 +12,8 @@ enum gm_holder_kind {
 struct gm_holder {
 	enum gm_holder_kind kind;
 	bool of_nouveau;
-	const char *description; /* python3 (pid 812, container 3f2a9c1d04b7) has /dev/nvidia0 open */
-	const char *unit;	 /* a daemon's */
+	const char
+		*description; /* python3 (pid 812, container 3f2a9c1d04b7) has /dev/nvidia0 open */
+	const char *unit;     /* a daemon's */
 };
 GM_VECTOR(gm_holders, struct gm_holder);

@@ -15,12 +15,12 @@ struct gm_supplies {
 	bool cache_read;
 	struct gm_cache_entries cached;
 	struct gm_holders holders;
-	struct gm_strings dkms_held;	  /* the DKMS modules whose builds gpumod has taken over */
+	struct gm_strings dkms_held;	   /* the DKMS modules whose builds gpumod has taken over */
 	struct gm_strings made_persistent; /* PCI addresses */
-	struct gm_strings failed_builds; /* in earlier runs, by gm_build_name() */
-	bool source_copied;		  /* the goal's source is among the machine's */
-	bool source_replaced;		  /* by other content of the same version, in this run */
-	struct gm_steps tried;		  /* in this run */
+	struct gm_strings failed_builds;   /* in earlier runs, by gm_build_name() */
+	bool source_copied;		   /* the goal's source is among the machine's */
+	bool source_replaced;		   /* by other content of the same version, in this run */
+	struct gm_steps tried;		   /* in this run */
 };
 
 enum gm_origin {
@@ -57,7 +57,8 @@ const struct gm_cache_entry *gm_cached_build(const struct gm_supplies *supplies,
 					     const struct gm_driver *driver, const char *release,
 					     gm_module_set modules);
 /* Tells one build from another: "535.309.01 open for 6.1.0-59-amd64". */
-const char *gm_build_name(struct gm_pool *pool, const struct gm_driver *driver, const char *release);
+const char *gm_build_name(struct gm_pool *pool, const struct gm_driver *driver,
+			  const char *release);
 
 static inline bool gm_node_needs_making(const struct gm_node *node)
 {

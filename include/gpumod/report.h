@@ -3,8 +3,11 @@
 
 #include "gpumod/facts.h"
 #include "gpumod/finding.h"
+#include "gpumod/outcome.h"
 #include "gpumod/progress.h"
 #include "gpumod/sys/json.h"
+
+#define GM_JSON_SCHEMA 1
 
 const char *gm_status_text(struct gm_pool *pool, const struct gm_facts *facts,
 			   const struct gm_verdict *verdict, struct gm_style style);
@@ -12,6 +15,12 @@ struct gm_json *gm_status_json(struct gm_pool *pool, const struct gm_facts *fact
 			       const struct gm_verdict *verdict);
 const char *gm_status_metrics(struct gm_pool *pool, const struct gm_facts *facts,
 			      const struct gm_verdict *verdict);
+
+/* What a changing command has to say at its end, before any status. */
+const char *gm_outcome_text(struct gm_pool *pool, const struct gm_outcome *outcome);
+/* `failure` is NULL if there was none. */
+struct gm_json *gm_outcome_json(struct gm_pool *pool, const struct gm_outcome *outcome,
+				const struct gm_error *failure);
 
 /* The CUDA stack's part of the two forms. */
 void gm_stack_text(struct gm_pool *pool, const struct gm_facts *facts, struct gm_buffer *text);

@@ -11,36 +11,36 @@ enum gm_phase {
 	GM_PHASE_LIVE, /* touches the running kernel */
 };
 
-#define GM_STEPS(X) \
-	X(FINISH_PACKAGES, "finish-packages", PREPARE) \
-	X(REFRESH_PACKAGES, "refresh-packages", PREPARE) \
-	X(INSTALL_TOOLS, "install-tools", PREPARE) \
-	X(FETCH_SOURCE, "fetch-source", PREPARE) \
-	X(COPY_SOURCE, "copy-source", PREPARE) \
-	X(BUILD, "build", PREPARE) \
-	X(MAKE_KEY, "make-key", PREPARE) \
-	X(PIN, "pin", INSTALL) \
-	X(HOLD_DKMS, "hold-dkms", INSTALL) \
-	X(RELEASE_DKMS, "release-dkms", INSTALL) \
-	X(INSTALL_MODULES, "install-modules", INSTALL) \
-	X(INDEX_MODULES, "index-modules", INSTALL) \
-	X(REMOVE_MODULES, "remove-modules", INSTALL) \
-	X(ENROL_KEY, "enrol-key", INSTALL) \
-	X(INSTALL_DRIVER, "install-driver", INSTALL) \
-	X(DROP_SOURCE, "drop-source", INSTALL) \
+#define GM_STEPS(X)                                        \
+	X(FINISH_PACKAGES, "finish-packages", PREPARE)     \
+	X(REFRESH_PACKAGES, "refresh-packages", PREPARE)   \
+	X(INSTALL_TOOLS, "install-tools", PREPARE)         \
+	X(FETCH_SOURCE, "fetch-source", PREPARE)           \
+	X(COPY_SOURCE, "copy-source", PREPARE)             \
+	X(BUILD, "build", PREPARE)                         \
+	X(MAKE_KEY, "make-key", PREPARE)                   \
+	X(PIN, "pin", INSTALL)                             \
+	X(HOLD_DKMS, "hold-dkms", INSTALL)                 \
+	X(RELEASE_DKMS, "release-dkms", INSTALL)           \
+	X(INSTALL_MODULES, "install-modules", INSTALL)     \
+	X(INDEX_MODULES, "index-modules", INSTALL)         \
+	X(REMOVE_MODULES, "remove-modules", INSTALL)       \
+	X(ENROL_KEY, "enrol-key", INSTALL)                 \
+	X(INSTALL_DRIVER, "install-driver", INSTALL)       \
+	X(DROP_SOURCE, "drop-source", INSTALL)             \
 	X(REMOVE_STALE_DKMS, "remove-stale-dkms", INSTALL) \
-	X(UNBLOCK, "unblock", INSTALL) \
-	X(BLACKLIST, "blacklist", INSTALL) \
-	X(INITRAMFS, "initramfs", IMAGE) \
-	X(STOP_DAEMONS, "stop-daemons", LIVE) \
-	X(UNLOAD, "unload", LIVE) \
-	X(RELEASE_NOUVEAU, "release-nouveau", LIVE) \
-	X(LOAD, "load", LIVE) \
-	X(NODES, "nodes", LIVE) \
-	X(VERIFY, "verify", LIVE) \
-	X(START_DAEMONS, "start-daemons", LIVE) \
-	X(PERSISTENCE, "persistence", LIVE) \
-	X(LOAD_NOUVEAU, "load-nouveau", LIVE) \
+	X(UNBLOCK, "unblock", INSTALL)                     \
+	X(BLACKLIST, "blacklist", INSTALL)                 \
+	X(INITRAMFS, "initramfs", IMAGE)                   \
+	X(STOP_DAEMONS, "stop-daemons", LIVE)              \
+	X(UNLOAD, "unload", LIVE)                          \
+	X(RELEASE_NOUVEAU, "release-nouveau", LIVE)        \
+	X(LOAD, "load", LIVE)                              \
+	X(NODES, "nodes", LIVE)                            \
+	X(VERIFY, "verify", LIVE)                          \
+	X(START_DAEMONS, "start-daemons", LIVE)            \
+	X(PERSISTENCE, "persistence", LIVE)                \
+	X(LOAD_NOUVEAU, "load-nouveau", LIVE)              \
 	X(UNDO, "undo", INSTALL)
 
 #define GM_STEP_CONSTANT(name, id, phase) GM_STEP_##name,
@@ -61,6 +61,7 @@ struct gm_step {
 	const char *summary;
 	const char *reason, *fix; /* of one that is blocked or failed */
 	bool optional;		  /* its failure is a warning */
+	bool idle;		  /* it only looks, or says something */
 
 	/* What it works on, by kind. */
 	const char *release;
@@ -83,6 +84,8 @@ struct gm_wait {
 	struct gm_strings why;
 };
 
+/* The first step that is in `state`, or NULL. */
+const struct gm_step *gm_step_in(const struct gm_steps *steps, enum gm_step_state state);
 const char *gm_step_name(enum gm_step_kind kind);
 enum gm_phase gm_step_phase(enum gm_step_kind kind);
 const char *gm_step_state_name(enum gm_step_state state);

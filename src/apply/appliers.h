@@ -24,4 +24,5 @@ gm_step_applier gm_apply_stop_daemons, gm_apply_start_daemons, gm_apply_persiste
 void gm_wait_for(struct gm_applier *applier, enum gm_waiting what, const char *why);
 bool gm_took_step(const struct gm_applier *applier, enum gm_step_kind kind);
 /* The machine as earlier steps of this phase have left it. */
-int gm_look_at_driver(const struct gm_applier *applier, struct gm_facts *facts, struct gm_error *err);
+int gm_look_at_driver(const struct gm_applier *applier, struct gm_facts *facts,
+		      struct gm_error *err);

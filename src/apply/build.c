@@ -31,9 +31,10 @@ static int record_failure(const struct gm_root *root, const struct gm_kbuild_job
 
 	(void)gm_write_text(root, gm_format(pool, GM_BUILD_FAILURE_FORMAT, job->release),
 			    gm_format(pool, "%s\n%s\n", err->message, name), NULL);
-	return gm_fail(err, -ECHILD,
-		       gm_format(pool, "read %s; a newer kernel often needs a newer driver", job->log),
-		       "the build of %s failed: %s", name, err->message);
+	return gm_fail(
+		err, -ECHILD,
+		gm_format(pool, "read %s; a newer kernel often needs a newer driver", job->log),
+		"the build of %s failed: %s", name, err->message);
 }
 
 static int verify(const struct gm_root *root, const struct gm_kbuild_job *job,

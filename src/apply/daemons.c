@@ -54,6 +54,7 @@ int gm_apply_persistence(struct gm_applier *applier, const struct gm_step *step,
 	GM_TRY(gm_nvml_set_persistence(&step->subjects, true, err));
 	GM_TRY(gm_make_folders(root, GM_PERSISTENCE_DIR, err));
 	gm_each(address, &step->subjects)
-		GM_TRY(gm_write_text(root, gm_path(root->pool, GM_PERSISTENCE_DIR, *address), "", err));
+		GM_TRY(gm_write_text(root, gm_path(root->pool, GM_PERSISTENCE_DIR, *address), "",
+				     err));
 	return 0;
 }

@@ -48,8 +48,8 @@ int gm_apply_release_dkms(struct gm_applier *applier, const struct gm_step *step
 {
 	(void)step;
 	gm_each(name, &applier->supplies->dkms_held)
-		GM_TRY(gm_journal_remove(applier->journal, override_path(applier->root->pool, *name),
-					 err));
+		GM_TRY(gm_journal_remove(applier->journal,
+					 override_path(applier->root->pool, *name), err));
 	return 0;
 }
 

@@ -19,7 +19,8 @@ static int note(const struct image_job *job, const char *print, struct gm_error 
 	if (!job->journal)
 		return 0;
 	for (size_t i = 0; i < GM_COUNT(paths) && paths[i]; i++)
-		GM_TRY(gm_journal_note_image(job->journal, paths[i], print, job->kernel->release, err));
+		GM_TRY(gm_journal_note_image(job->journal, paths[i], print, job->kernel->release,
+					     err));
 	return gm_journal_commit(job->journal, err);
 }
 
@@ -31,7 +32,9 @@ static int refresh_loader_copy(const struct image_job *job, const char *print, s
 	if (!copy)
 		return 0;
 	GM_TRY(gm_fingerprint(job->root, copy, &copy_print, err));
-	return gm_equal(copy_print, print) ? 0 : gm_copy_file(job->root, job->path, job->root, copy, 0600, err);
+	return gm_equal(copy_print, print)
+		       ? 0
+		       : gm_copy_file(job->root, job->path, job->root, copy, 0600, err);
 }
 
 static int replace(const struct image_job *job, struct gm_error *err)
@@ -60,13 +63,17 @@ static int make_image(struct image_job job, struct gm_error *err)
 
 int gm_apply_initramfs(struct gm_applier *applier, const struct gm_step *step, struct gm_error *err)
 {
-	return make_image((struct image_job){ .root = applier->root, .facts = applier->facts,
-					      .kernel = gm_kernel_named(applier->facts, step->release),
-					      .journal = applier->journal }, err);
+	return make_image(
+		(struct image_job){ .root = applier->root,
+				    .facts = applier->facts,
+				    .kernel = gm_kernel_named(applier->facts, step->release),
+				    .journal = applier->journal },
+		err);
 }
 
 int gm_regenerate_image(const struct gm_root *root, const struct gm_facts *facts,
 			const struct gm_kernel *kernel, struct gm_error *err)
 {
-	return make_image((struct image_job){ .root = root, .facts = facts, .kernel = kernel }, err);
+	return make_image((struct image_job){ .root = root, .facts = facts, .kernel = kernel },
+			  err);
 }

@@ -40,12 +40,14 @@ static const char *options_for(const struct gm_applier *applier, const struct gm
 	struct gm_pool *pool = applier->root->pool;
 	const struct gm_facts *facts = applier->facts;
 	const char *name = gm_module_name(kind), *stem = gm_module_canonical(pool, module->stem);
-	const char *options = gm_module_options(pool, &facts->modprobe.rules, &facts->cmdline, name);
+	const char *options =
+		gm_module_options(pool, &facts->modprobe.rules, &facts->cmdline, name);
 
 	if (gm_equal(name, stem))
 		return options;
 	return gm_format(pool, "%s %s",
-			 gm_module_options(pool, &facts->modprobe.rules, &facts->cmdline, stem), options);
+			 gm_module_options(pool, &facts->modprobe.rules, &facts->cmdline, stem),
+			 options);
 }
 
 static int insert(const struct gm_applier *applier, enum gm_module_kind kind, struct gm_error *err)
@@ -70,6 +72,15 @@ static void reset_cards(const struct gm_applier *applier, const struct gm_string
 	}
 }
 
+static bool had_a_driver(const struct gm_applier *applier, const char *address)
+{
+	gm_each(gpu, &applier->facts->hardware.gpus)
+		if (gm_equal(gpu->address, address))
+			return gpu->binding != GM_BOUND_NONE;
+	return false;
+}
+
+/* One card that was dead already must not cost the others their driver. */
 static struct gm_strings left_unbound(const struct gm_applier *applier,
 				      const struct gm_strings *addresses)
 {
@@ -79,8 +90,12 @@ static struct gm_strings left_unbound(const struct gm_applier *applier,
 	gm_each(address, addresses) {
 		(void)gm_offer_device(root, *address);
 		gm_await_binding(root, *address, BIND_WAIT_MS);
-		if (!gm_is_bound_to(root, *address, "nvidia"))
+		if (gm_is_bound_to(root, *address, "nvidia"))
+			continue;
+		if (had_a_driver(applier, *address))
 			gm_push(root->pool, &unbound, *address);
+		else
+			gm_say(GM_LEVEL_WARNING, "  The driver did not take %s", *address);
 	}
 	return unbound;
 }
@@ -117,7 +132,8 @@ static int ask_nvml(struct gm_applier *applier, const struct gm_step *step, stru
 		if (!gpu->error)
 			continue;
 		gm_strings_add_once(applier->root->pool, down, gpu->address);
-		(void)gm_fail(err, -ENODEV, fix, "%s does not answer: %s", gpu->address, gpu->error);
+		(void)gm_fail(err, -ENODEV, fix, "%s does not answer: %s", gpu->address,
+			      gpu->error);
 	}
 	return down->count > 0 ? -ENODEV : 0;
 }
@@ -143,8 +159,8 @@ static int bring_up(struct gm_applier *applier, const struct gm_step *step, atte
 int gm_apply_load(struct gm_applier *applier, const struct gm_step *step, struct gm_error *err)
 {
 	GM_TRY(bring_up(applier, step, load_and_bind, err));
-	for (enum gm_module_kind kind = GM_MODULE_UVM; !applier->wait->what && kind < GM_MODULE_KINDS;
-	     kind++) {
+	for (enum gm_module_kind kind = GM_MODULE_UVM;
+	     !applier->wait->what && kind < GM_MODULE_KINDS; kind++) {
 		const int r = step->modules & GM_BIT(kind) ? insert(applier, kind, err) : 0;
 
 		if (r < 0 && kind == GM_MODULE_UVM)

@@ -24,7 +24,8 @@ static const char *own_folder(const struct gm_applier *applier, const char *rele
 static const char *prefix_for(const struct gm_applier *applier, const struct gm_cache_entry *entry)
 {
 	struct gm_pool *pool = applier->root->pool;
-	char *mapped = gm_copy(pool, gm_rules_real_name(pool, &applier->facts->modprobe.rules, "nvidia"));
+	char *mapped =
+		gm_copy(pool, gm_rules_real_name(pool, &applier->facts->modprobe.rules, "nvidia"));
 
 	if (applier->choice->origin == GM_ORIGIN_PACKAGES && applier->goal->kind != GM_GOAL_BUILD)
 		return entry->module_prefix;
@@ -44,7 +45,8 @@ static struct placement place(const struct gm_applier *applier, const struct gm_
 	for (enum gm_module_kind kind = 0; kind < GM_MODULE_KINDS; kind++) {
 		if (!entry->files[kind] || !(wanted & GM_BIT(kind)))
 			continue;
-		gm_push(pool, &kept, gm_format(pool, "%s.ko", gm_module_renamed(pool, prefix, kind)));
+		gm_push(pool, &kept,
+			gm_format(pool, "%s.ko", gm_module_renamed(pool, prefix, kind)));
 		placement.paths[kind] = gm_path(pool, placement.folder, *gm_last(&kept));
 	}
 	(void)gm_list(applier->root, placement.folder, &present);
@@ -64,7 +66,8 @@ static int note_placement(struct gm_journal *journal, const struct placement *pl
 		GM_TRY(gm_journal_note(journal, *path, GM_PRINT_ABSENT, err));
 	for (enum gm_module_kind kind = 0; kind < GM_MODULE_KINDS; kind++)
 		if (placement->paths[kind])
-			GM_TRY(gm_journal_note(journal, placement->paths[kind], GM_PRINT_ANY_FILE, err));
+			GM_TRY(gm_journal_note(journal, placement->paths[kind], GM_PRINT_ANY_FILE,
+					       err));
 	return gm_journal_commit(journal, err);
 }
 
@@ -75,7 +78,7 @@ static int put_module(const struct gm_applier *applier, const char *release, con
 	const struct gm_secure_boot *secure_boot = &applier->facts->secure_boot;
 
 	if (secure_boot->signing.key &&
-	    (secure_boot->enforced == GM_YES || applier->facts->settings.signing_key))
+	    (gm_signatures_needed(secure_boot) || applier->facts->settings.signing_key))
 		return gm_sign_module(root, &secure_boot->signing, release, from, path, err);
 	return gm_copy_file(root, from, root, path, 0644, err);
 }
@@ -91,9 +94,11 @@ static int outrank_others(struct gm_applier *applier, const struct gm_kernel *ke
 	if (!other->path || other->owner == GM_OWNER_GPUMOD ||
 	    (other->owner == GM_OWNER_DKMS && applier->choice->origin == GM_ORIGIN_PACKAGES))
 		return 0;
-	gm_append(pool, &text, "# Written by gpumod: its modules come before others of their names.\n");
+	gm_append(pool, &text,
+		  "# Written by gpumod: its modules come before others of their names.\n");
 	for (enum gm_module_kind kind = 0; kind < GM_MODULE_KINDS; kind++) {
-		const char *name = placement->paths[kind] ? gm_base_name(placement->paths[kind]) : NULL;
+		const char *name =
+			placement->paths[kind] ? gm_base_name(placement->paths[kind]) : NULL;
 
 		if (name)
 			gm_append(pool, &text, "override %.*s * " GM_MODULE_SUBDIR "\n",
@@ -117,10 +122,13 @@ int gm_apply_install_modules(struct gm_applier *applier, const struct gm_step *s
 		return -EAGAIN;
 	}
 	if (r < 0)
-		return entry ? r : gm_fail(err, r, NULL, "the cache has no build for %s", step->release);
+		return entry ? r
+			     : gm_fail(err, r, NULL, "the cache has no build for %s",
+				       step->release);
 
 	const struct placement placement = place(applier, entry);
-	GM_TRY(outrank_others(applier, gm_kernel_named(applier->facts, step->release), &placement, err));
+	GM_TRY(outrank_others(applier, gm_kernel_named(applier->facts, step->release), &placement,
+			      err));
 	GM_TRY(note_placement(applier->journal, &placement, step->release, err));
 	gm_each(path, &placement.outdated)
 		GM_TRY(gm_remove(root, *path, err));

@@ -20,7 +20,8 @@ static int make_wanted(const struct gm_root *root, const struct gm_node_list *no
 			continue;
 		GM_TRY(gm_make_folders(root, CHAR_LINKS, err));
 		GM_TRY(gm_write_link(root, char_link(root->pool, node->major, node->minor),
-				     gm_format(root->pool, "..%s", gm_after(node->path, "/dev")), err));
+				     gm_format(root->pool, "..%s", gm_after(node->path, "/dev")),
+				     err));
 	}
 	return 0;
 }
@@ -60,7 +61,8 @@ static void forget_departed(const struct gm_applier *applier, const struct gm_fa
 		bool bound = false;
 
 		gm_each(gpu, &facts->hardware.gpus)
-			bound |= gm_equal(gpu->address, *address) && gpu->binding == GM_BOUND_NVIDIA;
+			bound |=
+				gm_equal(gpu->address, *address) && gpu->binding == GM_BOUND_NVIDIA;
 		if (!bound)
 			gm_forget_persistence(applier->root, *address);
 	}

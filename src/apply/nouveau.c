@@ -25,7 +25,9 @@ static int comment_out(struct gm_applier *applier, const struct gm_rule *rule, s
 	const struct gm_strings lines = gm_lines(root->pool, content.data);
 	for (unsigned number = 1; number <= lines.count; number++)
 		gm_append(root->pool, &text, "%s%s\n",
-			  number >= rule->line && number <= rule->last_line ? "# Disabled by gpumod: " : "",
+			  number >= rule->line && number <= rule->last_line
+				  ? "# Disabled by gpumod: "
+				  : "",
 			  lines.at[number - 1]);
 	return gm_journal_write(applier->journal, path, gm_buffer_text(&text), err);
 }
@@ -63,7 +65,8 @@ int gm_apply_load_nouveau(struct gm_applier *applier, const struct gm_step *step
 		(void)gm_offer_device(applier->root, *address);
 		if (!gm_is_bound_to(applier->root, *address, "nouveau"))
 			gm_wait_for(applier, GM_WAITING_FOR_REBOOT,
-				    gm_format(applier->root->pool, "nouveau did not take %s", *address));
+				    gm_format(applier->root->pool, "nouveau did not take %s",
+					      *address));
 	}
 	return 0;
 }

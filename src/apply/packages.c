@@ -62,14 +62,15 @@ static int secure_way_back(struct gm_applier *applier, const struct gm_packages 
 		return 0;
 	GM_TRY(gm_journal_begin(applier->journal, err));
 
-	const int r =
-		gm_packages_secure(root, applier->facts, old, gm_run_old_packages(root->pool, run), err);
+	const int r = gm_packages_secure(root, applier->facts, old,
+					 gm_run_old_packages(root->pool, run), err);
 	run->has_old_packages = r >= 0;
 	if (r != -ENOENT)
 		return r;
 	if (!applier->goal->no_way_back && gm_driver_works_now(applier->facts))
 		return gm_fail(err, r, "add --no-way-back to go on regardless",
-			       "there would be no way back to the present driver: %s", err->message);
+			       "there would be no way back to the present driver: %s",
+			       err->message);
 	gm_say(GM_LEVEL_WARNING, "Going on with no way back: %s", err->message);
 	return 0;
 }

@@ -19,7 +19,8 @@ static int write_settings(struct gm_applier *applier, struct gm_error *err)
 		text = gm_settings_edit(pool, text, "persistence", "on");
 	/* Configuration management often makes the file a link. */
 	return gm_journal_write(applier->journal,
-				gm_or(gm_real_path(root, GM_SETTINGS_FILE), GM_SETTINGS_FILE), text, err);
+				gm_or(gm_real_path(root, GM_SETTINGS_FILE), GM_SETTINGS_FILE), text,
+				err);
 }
 
 /* The module keeps to a pinned version, so an upgrade of the libraries would cost the GPU. */
@@ -31,14 +32,15 @@ static int write_apt_pin(struct gm_applier *applier, struct gm_error *err)
 	if (!version || !applier->choice->offer ||
 	    !gm_is_folder(root, gm_dir_name(root->pool, APT_PIN_FILE)))
 		return gm_journal_remove(applier->journal, APT_PIN_FILE, err);
-	return gm_journal_write(applier->journal, APT_PIN_FILE,
-				gm_format(root->pool,
-					  "Explanation: Written by gpumod, whose settings pin this version.\n"
-					  "Package: *nvidia* libcuda* libnv*\n"
-					  "Pin: version %s-*\n"
-					  "Pin-Priority: 1001\n",
-					  version),
-				err);
+	return gm_journal_write(
+		applier->journal, APT_PIN_FILE,
+		gm_format(root->pool,
+			  "Explanation: Written by gpumod, whose settings pin this version.\n"
+			  "Package: *nvidia* libcuda* libnv*\n"
+			  "Pin: version %s-*\n"
+			  "Pin-Priority: 1001\n",
+			  version),
+		err);
 }
 
 static int write_state(struct gm_applier *applier, struct gm_error *err)

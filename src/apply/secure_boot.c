@@ -14,8 +14,8 @@ int gm_apply_enrol_key(struct gm_applier *applier, const struct gm_step *step, s
 	const char *instructions = NULL;
 
 	(void)step;
-	GM_TRY(gm_queue_enrolment(applier->root, &applier->facts->secure_boot.signing, &instructions,
-				  err));
+	GM_TRY(gm_queue_enrolment(applier->root, &applier->facts->secure_boot.signing,
+				  &instructions, err));
 	gm_wait_for(applier, GM_WAITING_FOR_KEY_ENROLMENT, instructions);
 	return 0;
 }

@@ -41,7 +41,8 @@ static int publish_source(struct gm_applier *applier, struct gm_error *err)
 
 	if (gm_read_source(root, staging_folder(applier), driver->flavour, &source, err) < 0 ||
 	    !gm_driver_equal(&source.driver, driver))
-		return gm_fail(err, -EINVAL, NULL, "what was unpacked is not the source of driver %s",
+		return gm_fail(err, -EINVAL, NULL,
+			       "what was unpacked is not the source of driver %s",
 			       gm_driver_label(root->pool, driver));
 	applier->supplies->source_replaced = gm_exists(root, path);
 	GM_TRY(discard(applier, path, err));
@@ -77,5 +78,6 @@ int gm_apply_drop_source(struct gm_applier *applier, const struct gm_step *step,
 			 struct gm_error *err)
 {
 	(void)step;
-	return discard(applier, gm_source_copy_path(applier->root->pool, &applier->choice->driver), err);
+	return discard(applier, gm_source_copy_path(applier->root->pool, &applier->choice->driver),
+		       err);
 }

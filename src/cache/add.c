@@ -1,4 +1,5 @@
 /* Puts a fresh build into the cache. */
+#include "gpumod/cache.h"
 #include "gpumod/sys/digest.h"
 #include "gpumod/sys/write.h"
 #include "store.h"

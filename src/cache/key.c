@@ -1,4 +1,5 @@
 #include "key.h"
+#include "gpumod/cache.h"
 
 #include "gpumod/sys/digest.h"
 #include "gpumod/sys/walk.h"

@@ -40,6 +40,3 @@ enum gm_tri gm_key_same_kernel(const struct gm_cache_key *a, const struct gm_cac
 /* The kernel's parts, as far as the machine has them. */
 int gm_key_of_kernel(const struct gm_root *root, const struct gm_kernel *kernel,
 		     struct gm_cache_key *key, struct gm_error *err);
-/* Depends on the files' names and content, not on their place, times or modes. */
-int gm_source_digest(const struct gm_root *root, const char *folder, const char **hex,
-		     struct gm_error *err);

@@ -1,4 +1,5 @@
 /* Finds the entries that a build on this machine would equal. */
+#include "gpumod/cache.h"
 #include "gpumod/sys/trust.h"
 #include "store.h"
 

@@ -1,6 +1,5 @@
 /* Settings that keep the NVIDIA driver from loading even by name. */
 #include "gpumod/check.h"
-#include "ours.h"
 
 #define EVIDENCE_LIMIT 6
 #define FIX_FILES GM_FIX_SETUP " --unblock"

@@ -1,5 +1,4 @@
 /* Faults that no driver can mend. */
-#include "ours.h"
 #include "subject.h"
 
 #define FIX_OFF_BUS \

@@ -1,6 +1,5 @@
 #include "gpumod/check.h"
 #include "gpumod/version.h"
-#include "ours.h"
 
 static bool cannot_boot(const struct gm_image *image)
 {

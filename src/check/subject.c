@@ -1,7 +1,5 @@
 #include "subject.h"
 
-#include "ours.h"
-
 bool gm_driver_matters(const struct gm_facts *facts)
 {
 	return !facts->hardware.known || gm_any_gpu_is_ours(&facts->hardware);

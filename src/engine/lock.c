@@ -15,10 +15,12 @@ int gm_lock(const struct gm_root *root, unsigned seconds, struct gm_error *err)
 	if (gm_root_is_live(root) && !gm_is_superuser())
 		return gm_fail_input(err, -EPERM, "run it with sudo, or add --dry-run",
 				     "this command needs root");
-	GM_TRY(gm_make_folders(root, GM_RUN_DIR, err));
 	for (;; gm_sleep_ms(100)) {
-		const int fd = gm_file_try_lock(root, LOCK_FILE);
+		GM_TRY(gm_make_folders(root, GM_RUN_DIR, err));
 
+		const int fd = gm_file_try_lock(root, LOCK_FILE);
+		if (fd == -ENOENT) /* its last holder has just removed it */
+			continue;
 		if (fd != -EWOULDBLOCK)
 			return gm_fail_path(err, fd, "lock", LOCK_FILE);
 		if (gm_monotonic_ms() >= deadline || gm_stop_requested())
@@ -27,4 +29,14 @@ int gm_lock(const struct gm_root *root, unsigned seconds, struct gm_error *err)
 					      gm_or(gm_file_lock_holder(root, LOCK_FILE), "it"),
 					      LOCK_FILE);
 	}
+}
+
+void gm_unlock(const struct gm_root *root, int *fd)
+{
+	/* An image's /run is on its disk, where nothing should stay behind. */
+	if (!gm_root_is_live(root)) {
+		(void)gm_remove(root, LOCK_FILE, NULL);
+		(void)gm_remove(root, GM_RUN_DIR, NULL);
+	}
+	gm_close(fd);
 }

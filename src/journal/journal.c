@@ -18,7 +18,8 @@ int gm_fingerprint(const struct gm_root *root, const char *path, const char **pr
 	} else if (status.type == GM_FILE_FOLDER) {
 		*print = GM_PRINT_FOLDER;
 	} else if (status.type == GM_FILE_LINK) {
-		*print = gm_format(root->pool, GM_PRINT_LINK "%s", gm_or(gm_read_link(root, path), ""));
+		*print = gm_format(root->pool, GM_PRINT_LINK "%s",
+				   gm_or(gm_read_link(root, path), ""));
 	} else {
 		GM_TRY(gm_digest_file(root, path, &digest, err));
 		*print = gm_format(root->pool, GM_PRINT_FILE "%s", digest);
@@ -77,14 +78,18 @@ static int save_present_state(struct gm_journal *journal, const char *path, stru
 	GM_TRY(gm_fingerprint(root, path, &before, err));
 	(void)gm_lstat(root, path, &status);
 	gm_push(root->pool, &run->changes,
-		(struct gm_path_change){ .path = path, .before = before, .mode = status.mode,
-					 .uid = status.uid, .gid = status.gid });
+		(struct gm_path_change){ .path = path,
+					 .before = before,
+					 .mode = status.mode,
+					 .uid = status.uid,
+					 .gid = status.gid });
 	if (status.type != GM_FILE_REGULAR)
 		return 0;
 
 	/* For root alone: an initramfs may hold keys. */
-	const int r = gm_copy_file(root, path, root,
-				   gm_run_saved_file(root->pool, run, gm_last(&run->changes)), 0600, err);
+	const int r =
+		gm_copy_file(root, path, root,
+			     gm_run_saved_file(root->pool, run, gm_last(&run->changes)), 0600, err);
 	if (r < 0)
 		run->changes.count--;
 	return r;
@@ -153,7 +158,8 @@ int gm_journal_write(struct gm_journal *journal, const char *path, const char *t
 int gm_journal_link(struct gm_journal *journal, const char *path, const char *target,
 		    struct gm_error *err)
 {
-	GM_TRY(prepare(journal, path, gm_format(journal->root->pool, GM_PRINT_LINK "%s", target), err));
+	GM_TRY(prepare(journal, path, gm_format(journal->root->pool, GM_PRINT_LINK "%s", target),
+		       err));
 	return gm_write_link(journal->root, path, target, err);
 }
 

@@ -15,7 +15,8 @@ static const char *const state_names[] = {
 };
 static const char *const removal_names[] = { [GM_REMOVE_NO_PACKAGES] = "none",
 					     [GM_REMOVE_DRIVER_PACKAGES] = "driver",
-					     [GM_REMOVE_ALL_PACKAGES] = "all", NULL };
+					     [GM_REMOVE_ALL_PACKAGES] = "all",
+					     NULL };
 
 struct gm_strings gm_run_folders(const struct gm_root *root)
 {
@@ -79,7 +80,8 @@ int gm_run_save(const struct gm_root *root, const struct gm_run *run, struct gm_
 	struct gm_json *changes = gm_json_set(json, "changes", gm_json_array());
 	gm_each(change, &run->changes)
 		gm_json_add(changes, change_json(change));
-	return gm_write_text(root, gm_path(pool, run->folder, RECORD), gm_json_print(pool, json), err);
+	return gm_write_text(root, gm_path(pool, run->folder, RECORD), gm_json_print(pool, json),
+			     err);
 }
 
 static bool is_fingerprint(const char *text)
@@ -151,7 +153,8 @@ int gm_run_parse(struct gm_pool *pool, const char *text, struct gm_run *run)
 	if (format > GM_JOURNAL_FORMAT)
 		return -ENOTSUP;
 	if (format < 1 || state < 0 || removal < 0 || !read.command || !changes ||
-	    !read_strings(pool, json, "indexed_kernels", gm_is_kernel_release, &read.indexed_kernels) ||
+	    !read_strings(pool, json, "indexed_kernels", gm_is_kernel_release,
+			  &read.indexed_kernels) ||
 	    !read_strings(pool, json, "tool_packages", is_package_name, &read.tool_packages) ||
 	    !read_strings(pool, json, "driver_packages", is_package_name, &read.driver_packages))
 		return -EBADMSG;

@@ -21,9 +21,10 @@ const char *gm_flavour_name(enum gm_flavour flavour)
 
 enum gm_flavour gm_flavour_named(const char *name)
 {
-	if (gm_equal(name, "open"))
+	if (strcasecmp(gm_or(name, ""), "open") == 0)
 		return GM_FLAVOUR_OPEN;
-	return gm_equal(name, "proprietary") ? GM_FLAVOUR_PROPRIETARY : GM_FLAVOUR_ANY;
+	return strcasecmp(gm_or(name, ""), "proprietary") == 0 ? GM_FLAVOUR_PROPRIETARY
+							       : GM_FLAVOUR_ANY;
 }
 
 const char *gm_module_name(enum gm_module_kind kind)

@@ -194,6 +194,8 @@ int gm_settings_parse(struct gm_pool *pool, const char *path, const char *text,
 		const struct line line = split_line(pool, lines.at[i]);
 		const char *problem = line.key ? apply_line(pool, &read, line) : NULL;
 
+		if (strchr(gm_trim(pool, lines.at[i]), '\r'))
+			problem = "lines must end in LF or CRLF, not in CR alone";
 		if (problem)
 			return gm_fail_input(err, -EINVAL, NULL, "%s:%zu: %s", path, i + 1,
 					     problem);

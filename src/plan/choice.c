@@ -147,7 +147,7 @@ static bool is_good_enough(const struct gm_planner *planner, const struct gm_gpu
 	if (planner->goal->kind == GM_GOAL_BUILD)
 		return true;
 	return best->merits[MERIT_HAS_LIBRARIES] && !facts->history.interrupted &&
-	       (best->merits[MERIT_INSTALLED] || facts->secure_boot.enforced != GM_YES);
+	       (best->merits[MERIT_INSTALLED] || !gm_signatures_needed(&facts->secure_boot));
 }
 
 static const char *need_of(struct gm_pool *pool, const struct gm_gpu *gpu,
@@ -161,7 +161,8 @@ static const char *need_of(struct gm_pool *pool, const struct gm_gpu *gpu,
 	case GM_FIT_NEEDS_LEGACY_BRANCH:
 		return gm_format(pool, "%s needs branch %u or older", name, gpu->model.last_branch);
 	case GM_FIT_DRIVER_TOO_OLD:
-		return gm_format(pool, "%s needs branch %u or newer", name, gpu->model.first_branch);
+		return gm_format(pool, "%s needs branch %u or newer", name,
+				 gpu->model.first_branch);
 	case GM_FIT_NEEDS_OPEN:
 		return gm_format(pool, "%s needs the open flavour", name);
 	default:
@@ -207,10 +208,11 @@ static void warn_of_misfits(struct gm_planner *planner, const struct gm_gpus *gp
 			gm_plan_warn(planner, "no driver at hand suits every GPU. Left out: %s",
 				     need_of(planner->pool, gpu, driver));
 		else if (gpu->model.architecture == GM_ARCH_NEWER)
-			gm_plan_warn(planner,
-				     "10de:%04x is newer than gpumod's table, so it gets the newest "
-				     "open driver",
-				     gpu->model.device);
+			gm_plan_warn(
+				planner,
+				"10de:%04x is newer than gpumod's table, so it gets the newest "
+				"open driver",
+				gpu->model.device);
 	}
 }
 

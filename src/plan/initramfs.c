@@ -40,7 +40,8 @@ void gm_plan_initramfs(struct gm_planner *planner)
 			plan_image(planner, kernel);
 		else if (kernel->vmlinuz && kernel->image.state == GM_IMAGE_UNKNOWN &&
 			 planner->goal->dry_run && !unseen)
-			gm_plan_warn(planner, "cannot read the initramfs of %s, which may need a step too",
+			gm_plan_warn(planner,
+				     "cannot read the initramfs of %s, which may need a step too",
 				     kernel->release);
 	}
 }

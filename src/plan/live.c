@@ -6,7 +6,7 @@
 
 /* The GPUs that the chosen driver is to run, by what they need. */
 struct cards {
-	struct gm_strings all, under_nouveau, to_bind, to_persist;
+	struct gm_strings all, under_nouveau, to_bind, to_move, to_persist;
 	bool drive_display;
 };
 
@@ -26,9 +26,10 @@ static void add_step_on(struct gm_planner *planner, enum gm_step_kind kind, cons
 	if (subjects.count == 0)
 		return;
 
-	struct gm_step *step =
-		gm_add_step(planner, kind, "%s %s", action, gm_join(planner->pool, &subjects, ", "));
+	struct gm_step *step = gm_add_step(planner, kind, "%s %s", action,
+					   gm_join(planner->pool, &subjects, ", "));
 	step->subjects = subjects;
+	step->idle = kind == GM_STEP_VERIFY;
 	/* A working driver is not undone for the sake of these. */
 	step->optional = kind == GM_STEP_START_DAEMONS || kind == GM_STEP_PERSISTENCE;
 }
@@ -91,7 +92,8 @@ void gm_plan_nodes(struct gm_planner *planner)
 	gm_each(node, &facts->nodes.wanted)
 		needed |= gm_node_needs_making(node) || !node->has_char_link;
 	if (needed && facts->system.live)
-		gm_add_step(planner, GM_STEP_NODES, "Make the device nodes and their /dev/char links");
+		gm_add_step(planner, GM_STEP_NODES,
+			    "Make the device nodes and their /dev/char links");
 }
 
 static struct cards sort_cards(const struct gm_planner *planner, bool swap)
@@ -117,6 +119,8 @@ static struct cards sort_cards(const struct gm_planner *planner, bool swap)
 			gm_push(pool, &cards.under_nouveau, gpu->address);
 		if (fresh)
 			gm_push(pool, &cards.to_bind, gpu->address);
+		if (fresh && gpu->binding != GM_BOUND_NONE)
+			gm_push(pool, &cards.to_move, gpu->address);
 		if ((fresh || !persistent) && facts->settings.persistence != GM_NO)
 			gm_push(pool, &cards.to_persist, gpu->address);
 		cards.drive_display |= gpu->drives_display;
@@ -127,11 +131,13 @@ static struct cards sort_cards(const struct gm_planner *planner, bool swap)
 static void block_forbidden_load(struct gm_planner *planner, struct gm_step *step)
 {
 	const struct gm_facts *facts = planner->facts;
-	const struct gm_rules rules = gm_rules_blocking_nvidia(planner->pool, &facts->modprobe.rules);
+	const struct gm_rules rules =
+		gm_rules_blocking_nvidia(planner->pool, &facts->modprobe.rules);
 
 	if (rules.count > 0 && !gm_is_planned(planner, GM_STEP_UNBLOCK))
 		gm_block(planner, step, "sudo gpumod setup --unblock",
-			 "%s:%u keeps the NVIDIA driver from loading", rules.at->file, rules.at->line);
+			 "%s:%u keeps the NVIDIA driver from loading", rules.at->file,
+			 rules.at->line);
 	if (gm_strings_have(&facts->cmdline.kernel_blacklist, "nvidia"))
 		gm_block(planner, step, "take it out of the boot loader's settings, and reboot",
 			 "the kernel was started with module_blacklist=nvidia");
@@ -150,10 +156,10 @@ static void plan_load(struct gm_planner *planner, const struct cards *cards, boo
 	if (!modules && cards->to_bind.count == 0)
 		return;
 
-	struct gm_step *step =
-		modules ? gm_add_step(planner, GM_STEP_LOAD, "Load %s", module_names(planner->pool, modules))
-			: gm_add_step(planner, GM_STEP_LOAD, "Bind the driver to %s",
-				      gm_join(planner->pool, &cards->to_bind, ", "));
+	struct gm_step *step = modules ? gm_add_step(planner, GM_STEP_LOAD, "Load %s",
+						     module_names(planner->pool, modules))
+				       : gm_add_step(planner, GM_STEP_LOAD, "Bind the driver to %s",
+						     gm_join(planner->pool, &cards->to_bind, ", "));
 	step->modules = modules;
 	step->subjects = cards->to_bind;
 	block_forbidden_load(planner, step);
@@ -173,7 +179,8 @@ static void plan_daemons(struct gm_planner *planner, const struct cards *cards, 
 		gm_strings_add_once(planner->pool, &units, PERSISTENCED_UNIT);
 	if (facts->system.systemd_running)
 		add_step_on(planner, GM_STEP_START_DAEMONS, "Start", units);
-	add_step_on(planner, GM_STEP_PERSISTENCE, "Turn persistence mode on for", cards->to_persist);
+	add_step_on(planner, GM_STEP_PERSISTENCE, "Turn persistence mode on for",
+		    cards->to_persist);
 }
 
 void gm_plan_running_driver(struct gm_planner *planner, bool swap)
@@ -187,7 +194,8 @@ void gm_plan_running_driver(struct gm_planner *planner, bool swap)
 		return;
 	if (!facts->system.live || !gm_has_target(&planner->targets, gm_running_kernel(facts))) {
 		if (cards.to_bind.count > 0)
-			gm_plan_wait(planner, GM_WAITING_FOR_REBOOT, "the driver loads at the next boot");
+			gm_plan_wait(planner, GM_WAITING_FOR_REBOOT,
+				     "the driver loads at the next boot");
 		return;
 	}
 	if ((swap && gm_nvidia_is_busy(planner)) ||
@@ -199,7 +207,6 @@ void gm_plan_running_driver(struct gm_planner *planner, bool swap)
 	add_step_on(planner, GM_STEP_RELEASE_NOUVEAU, "Take nouveau off", cards.under_nouveau);
 	plan_load(planner, &cards, swap);
 	gm_plan_nodes(planner);
-	if (swap || cards.under_nouveau.count > 0)
-		add_step_on(planner, GM_STEP_VERIFY, "Ask NVML for", cards.to_bind);
+	add_step_on(planner, GM_STEP_VERIFY, "Ask NVML for", cards.to_move);
 	plan_daemons(planner, &cards, swap);
 }

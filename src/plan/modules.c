@@ -44,7 +44,8 @@ static bool is_target(const struct gm_planner *planner, const struct gm_kernel *
 	if (is_essential(planner, kernel))
 		return true;
 	if (goal->kind == GM_GOAL_KERNEL_ADDED)
-		return goal->kernel ? gm_equal(kernel->release, goal->kernel) : kernel->vmlinuz != NULL;
+		return goal->kernel ? gm_equal(kernel->release, goal->kernel)
+				    : kernel->vmlinuz != NULL;
 	if (goal->all_kernels)
 		return is_installed(kernel);
 	/* An older kernel must not keep a module that the new libraries refuse. */
@@ -60,7 +61,7 @@ static bool needs_signing(const struct gm_facts *facts, const struct gm_module *
 {
 	const struct gm_signature *signature = &module->signature;
 
-	return facts->secure_boot.enforced == GM_YES &&
+	return gm_signatures_needed(&facts->secure_boot) &&
 	       (signature->present == GM_NO ||
 		(signature->trusted == GM_NO &&
 		 !(is_gpumods(module) && facts->secure_boot.signing.queued)));
@@ -69,7 +70,8 @@ static bool needs_signing(const struct gm_facts *facts, const struct gm_module *
 /* modprobe.d decides what the files must be called. */
 static bool is_misnamed(const struct gm_planner *planner, const struct gm_module *module)
 {
-	const char *name = gm_rules_real_name(planner->pool, &planner->facts->modprobe.rules, "nvidia");
+	const char *name =
+		gm_rules_real_name(planner->pool, &planner->facts->modprobe.rules, "nvidia");
 
 	return is_gpumods(module) &&
 	       !gm_equal(gm_module_canonical(planner->pool, module->stem), gm_or(name, "nvidia"));
@@ -121,7 +123,8 @@ static const char *reason_to_skip(struct gm_planner *planner, const struct gm_ke
 	if (is_cached(planner, kernel))
 		return NULL;
 	if (is_essential(planner, kernel))
-		return is_superseded(planner, kernel) ? "its headers are no longer to be had" : NULL;
+		return is_superseded(planner, kernel) ? "its headers are no longer to be had"
+						      : NULL;
 	if (planner->goal->all_kernels)
 		return gm_can_get_headers(planner, kernel) ? NULL : "its headers are not to be had";
 	if (kernel->headers.state != GM_HEADERS_MATCH)
@@ -204,13 +207,14 @@ void gm_plan_installs(struct gm_planner *planner)
 		if (gm_goal_is_package_hook(planner->goal) && !kernel->vmlinuz)
 			continue;
 		if (gm_has_target(&planner->installs, kernel))
-			step = gm_add_step(planner, GM_STEP_INSTALL_MODULES,
-					   "Install the modules in /lib/modules/%s/" GM_MODULE_SUBDIR,
-					   kernel->release);
+			step = gm_add_step(
+				planner, GM_STEP_INSTALL_MODULES,
+				"Install the modules in /lib/modules/%s/" GM_MODULE_SUBDIR,
+				kernel->release);
 		else if (module->path && !module->indexed &&
 			 !gm_was_done(planner, GM_STEP_INDEX_MODULES, kernel->release))
-			step = gm_add_step(planner, GM_STEP_INDEX_MODULES, "Run depmod for kernel %s",
-					   kernel->release);
+			step = gm_add_step(planner, GM_STEP_INDEX_MODULES,
+					   "Run depmod for kernel %s", kernel->release);
 		if (step)
 			step->release = kernel->release;
 	}
@@ -229,6 +233,7 @@ void gm_plan_module_removal(struct gm_planner *planner)
 	gm_each(kernel, &planner->facts->kernels)
 		if (is_gone(planner, kernel) && is_gpumods(&kernel->modules[GM_MODULE_NVIDIA]))
 			gm_add_step(planner, GM_STEP_REMOVE_MODULES,
-				    "Remove the modules of kernel %s, which is gone", kernel->release)
+				    "Remove the modules of kernel %s, which is gone",
+				    kernel->release)
 				->release = kernel->release;
 }

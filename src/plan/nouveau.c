@@ -37,7 +37,8 @@ void gm_plan_unblock(struct gm_planner *planner)
 
 	const char *where = gm_join(planner->pool, &places, ", ");
 	if (!planner->goal->unblock && !blocks_nvidia) {
-		gm_plan_warn(planner, "%s loads nouveau at every boot; --unblock comments it out", where);
+		gm_plan_warn(planner, "%s loads nouveau at every boot; --unblock comments it out",
+			     where);
 		return;
 	}
 
@@ -45,5 +46,6 @@ void gm_plan_unblock(struct gm_planner *planner)
 	step->rules = rules;
 	if (!planner->goal->unblock)
 		gm_block(planner, step, "sudo gpumod setup --unblock",
-			 "%s keeps the NVIDIA driver from loading, and someone else wrote it", where);
+			 "%s keeps the NVIDIA driver from loading, and someone else wrote it",
+			 where);
 }

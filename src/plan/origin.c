@@ -35,8 +35,9 @@ static enum gm_origin origin_of(const struct gm_planner *planner)
 	if (!planner->online || planner->goal->source || !choice->offer || came_unpackaged ||
 	    gm_was_done(planner, GM_STEP_INSTALL_DRIVER, NULL))
 		return GM_ORIGIN_MACHINE;
-	if (facts->secure_boot.enforced == GM_YES && choice->offer->prebuilt.count > 0 &&
-	    planner->goal->kind != GM_GOAL_BUILD && !(installed && module->signature.trusted == GM_YES))
+	if (gm_signatures_needed(&facts->secure_boot) && choice->offer->prebuilt.count > 0 &&
+	    planner->goal->kind != GM_GOAL_BUILD &&
+	    !(installed && module->signature.trusted == GM_YES))
 		return GM_ORIGIN_PREBUILT;
 	if (gm_source_of(facts, &choice->driver, GM_SOURCE_INSTALLED) ||
 	    (installed && module->owner == GM_OWNER_PACKAGE))
@@ -71,7 +72,8 @@ static bool owns_builds(const struct gm_planner *planner)
 
 void gm_settle_on(struct gm_planner *planner, const struct gm_driver *driver, struct gm_wish pin)
 {
-	const struct gm_source *installed = gm_source_of(planner->facts, driver, GM_SOURCE_INSTALLED);
+	const struct gm_source *installed =
+		gm_source_of(planner->facts, driver, GM_SOURCE_INSTALLED);
 	const struct gm_source *copy = gm_source_of(planner->facts, driver, GM_SOURCE_COPY);
 	struct gm_choice *choice = &planner->plan.choice;
 

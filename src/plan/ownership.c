@@ -4,7 +4,8 @@
 
 static bool wishes_equal(const struct gm_wish *a, const struct gm_wish *b)
 {
-	return a->branch == b->branch && a->flavour == b->flavour && gm_equal(a->version, b->version);
+	return a->branch == b->branch && a->flavour == b->flavour &&
+	       gm_equal(a->version, b->version);
 }
 
 void gm_plan_pin(struct gm_planner *planner)
@@ -52,7 +53,8 @@ static bool has_spare_source(const struct gm_planner *planner)
 
 	return has_copy && !planner->goal->source &&
 	       (choice->origin == GM_ORIGIN_PACKAGES ||
-		(facts->history.packaged && gm_source_of(facts, &choice->driver, GM_SOURCE_INSTALLED)));
+		(facts->history.packaged &&
+		 gm_source_of(facts, &choice->driver, GM_SOURCE_INSTALLED)));
 }
 
 void gm_plan_tidying(struct gm_planner *planner)

@@ -33,16 +33,18 @@ static void plan_refresh(struct gm_planner *planner)
 			     gm_or(planner->facts->system.id, "this distribution"));
 	if (!lists_may_be_old(planner) || gm_is_planned(planner, GM_STEP_REFRESH_PACKAGES))
 		return;
-	gm_add_step(planner, GM_STEP_REFRESH_PACKAGES, "Download the package lists")->optional = true;
+	gm_add_step(planner, GM_STEP_REFRESH_PACKAGES, "Download the package lists");
 
-	const struct gm_step refresh = *gm_last(steps);
+	struct gm_step refresh = *gm_last(steps);
+	refresh.optional = refresh.idle = true;
 	const size_t place = gm_is_planned(planner, GM_STEP_FINISH_PACKAGES);
 	memmove(steps->at + place + 1, steps->at + place,
 		(steps->count - place - 1) * sizeof(refresh));
 	steps->at[place] = refresh;
 }
 
-static void block_without_manager(struct gm_planner *planner, struct gm_step *step, const char *what)
+static void block_without_manager(struct gm_planner *planner, struct gm_step *step,
+				  const char *what)
 {
 	if (planner->supplies->catalog.state == GM_CATALOG_NO_MANAGER)
 		gm_block(planner, step, gm_format(planner->pool, "install %s yourself", what),
@@ -58,8 +60,9 @@ struct gm_step *gm_add_package_step(struct gm_planner *planner, enum gm_step_kin
 		gm_push(planner->pool, &names, package->name);
 	plan_refresh(planner);
 
-	struct gm_step *step = gm_add_step(planner, kind, "Install %s",
-					   names.count ? gm_join(planner->pool, &names, ", ") : what);
+	struct gm_step *step =
+		gm_add_step(planner, kind, "Install %s",
+			    names.count ? gm_join(planner->pool, &names, ", ") : what);
 	step->packages = *request;
 	block_without_manager(planner, step, what);
 	return step;
@@ -137,12 +140,14 @@ void gm_plan_driver_packages(struct gm_planner *planner)
 		add_all(planner->pool, &request.install, &offer->fabric_manager);
 
 	if (version && fabric && offer->fabric_manager.count == 0)
-		gm_plan_warn(planner, "the NVSwitch needs fabric manager %s, which no repository has",
+		gm_plan_warn(planner,
+			     "the NVSwitch needs fabric manager %s, which no repository has",
 			     version);
 	if (version && user_space && !choice->offer)
 		gm_plan_warn(planner, "no repository has the libraries and firmware of driver %s",
 			     version);
 	if (!version || request.install.count > 0)
-		block_without_offer(planner, gm_add_package_step(planner, GM_STEP_INSTALL_DRIVER,
-								 &request, "the driver's packages"));
+		block_without_offer(planner,
+				    gm_add_package_step(planner, GM_STEP_INSTALL_DRIVER, &request,
+							"the driver's packages"));
 }

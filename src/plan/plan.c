@@ -3,14 +3,6 @@
 
 #define NO_GPU "there is no NVIDIA GPU here that a driver could take"
 
-static bool any_gpu_is_ours(const struct gm_facts *facts)
-{
-	gm_each(gpu, &facts->hardware.gpus)
-		if (gm_gpu_is_ours(gpu))
-			return true;
-	return false;
-}
-
 /* Commands that only load take the running kernel's module as it is. */
 static bool choose_module_on_disk(struct gm_planner *planner)
 {
@@ -27,7 +19,8 @@ static void plan_setup(struct gm_planner *planner)
 {
 	const struct gm_facts *facts = planner->facts;
 
-	if (facts->hardware.known && !any_gpu_is_ours(facts) && planner->goal->gpus.count == 0) {
+	if (facts->hardware.known && !gm_any_gpu_is_ours(&facts->hardware) &&
+	    planner->goal->gpus.count == 0) {
 		gm_refuse(planner, "see gpumod status, or name a GPU to come with --gpu", NO_GPU);
 		return;
 	}
@@ -63,7 +56,7 @@ static void plan_build(struct gm_planner *planner)
 
 static void plan_load(struct gm_planner *planner)
 {
-	if (!any_gpu_is_ours(planner->facts))
+	if (!gm_any_gpu_is_ours(&planner->facts->hardware))
 		gm_refuse(planner, "see gpumod status", NO_GPU);
 	else if (!choose_module_on_disk(planner))
 		gm_refuse(planner, "sudo gpumod setup",
@@ -74,7 +67,7 @@ static void plan_load(struct gm_planner *planner)
 
 static void plan_boot(struct gm_planner *planner)
 {
-	if (!any_gpu_is_ours(planner->facts)) {
+	if (!gm_any_gpu_is_ours(&planner->facts->hardware)) {
 		gm_plan_nodes(planner);
 	} else if (planner->facts->history.interrupted && planner->goal->kind == GM_GOAL_BOOT) {
 		planner->online = true;
@@ -128,8 +121,8 @@ static void plan_package_hook(struct gm_planner *planner)
 
 static void plan_match_disk(struct gm_planner *planner)
 {
-	const bool was_running = planner->facts->loaded.driver.version ||
-				 gm_was_done(planner, GM_STEP_UNLOAD, NULL);
+	const bool was_running =
+		planner->facts->loaded.driver.version || gm_was_done(planner, GM_STEP_UNLOAD, NULL);
 	const bool was_nouveaus = gm_was_done(planner, GM_STEP_RELEASE_NOUVEAU, NULL);
 
 	if (!was_nouveaus && choose_module_on_disk(planner)) {

@@ -1,13 +1,13 @@
 /* What the topics of a plan share. */
 #include "planner.h"
 
-#define FORMATTED(planner, format) \
-	({ \
-		va_list arguments; \
-		va_start(arguments, format); \
+#define FORMATTED(planner, format)                                                 \
+	({                                                                         \
+		va_list arguments;                                                 \
+		va_start(arguments, format);                                       \
 		const char *made = gm_vformat((planner)->pool, format, arguments); \
-		va_end(arguments); \
-		made; \
+		va_end(arguments);                                                 \
+		made;                                                              \
 	})
 
 struct gm_step *gm_add_step(struct gm_planner *planner, enum gm_step_kind kind, const char *format,
@@ -92,7 +92,8 @@ const char *gm_chosen_label(const struct gm_planner *planner)
 	struct gm_buffer label = { 0 };
 
 	if (driver->version)
-		return gm_format(planner->pool, "driver %s", gm_driver_label(planner->pool, driver));
+		return gm_format(planner->pool, "driver %s",
+				 gm_driver_label(planner->pool, driver));
 	gm_append(planner->pool, &label, "the newest %s driver",
 		  gm_or(gm_flavour_name(wished.flavour), "suitable"));
 	if (choice->pin.branch)

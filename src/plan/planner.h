@@ -23,7 +23,8 @@ struct gm_step *gm_add_step(struct gm_planner *planner, enum gm_step_kind kind, 
 /* The first reason stands. */
 void gm_block(struct gm_planner *planner, struct gm_step *step, const char *fix, const char *format,
 	      ...) GM_PRINTF(4, 5);
-void gm_refuse(struct gm_planner *planner, const char *fix, const char *format, ...) GM_PRINTF(3, 4);
+void gm_refuse(struct gm_planner *planner, const char *fix, const char *format, ...)
+	GM_PRINTF(3, 4);
 void gm_plan_warn(struct gm_planner *planner, const char *format, ...) GM_PRINTF(2, 3);
 void gm_plan_wait(struct gm_planner *planner, enum gm_waiting what, const char *format, ...)
 	GM_PRINTF(3, 4);
@@ -46,7 +47,8 @@ enum gm_source_place {
 };
 const struct gm_source *gm_source_of(const struct gm_facts *facts, const struct gm_driver *driver,
 				     enum gm_source_place place);
-const struct gm_offer *gm_offer_of(const struct gm_planner *planner, const struct gm_driver *driver);
+const struct gm_offer *gm_offer_of(const struct gm_planner *planner,
+				   const struct gm_driver *driver);
 /* Decides where `driver` comes from, and who builds it. */
 void gm_settle_on(struct gm_planner *planner, const struct gm_driver *driver, struct gm_wish pin);
 

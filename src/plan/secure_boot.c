@@ -8,7 +8,7 @@ bool gm_plan_enrolment(struct gm_planner *planner)
 	const bool awaits_key = installed && installed->signature.trusted == GM_NO &&
 				planner->plan.choice.origin != GM_ORIGIN_PREBUILT;
 
-	if (secure_boot->enforced != GM_YES || (planner->installs.count == 0 && !awaits_key) ||
+	if (!gm_signatures_needed(secure_boot) || (planner->installs.count == 0 && !awaits_key) ||
 	    (secure_boot->signing.key && secure_boot->signing.enrolled != GM_NO))
 		return false;
 
@@ -17,9 +17,11 @@ bool gm_plan_enrolment(struct gm_planner *planner)
 	if (!installed)
 		gm_plan_installs(planner);
 	if (planner->facts->system.live)
-		gm_add_step(planner, GM_STEP_ENROL_KEY, "Queue the key for enrolment with mokutil");
-	gm_plan_wait(planner, GM_WAITING_FOR_KEY_ENROLMENT,
-		     "the kernel refuses modules until their key is enrolled. Reboot with a console "
-		     "at hand, choose \"Enroll MOK\", then run: sudo gpumod setup");
+		gm_add_step(planner, GM_STEP_ENROL_KEY, "Queue the key for enrolment with mokutil")
+			->idle = secure_boot->signing.queued;
+	gm_plan_wait(
+		planner, GM_WAITING_FOR_KEY_ENROLMENT,
+		"the kernel refuses modules until their key is enrolled. Reboot with a console "
+		"at hand, choose \"Enroll MOK\", then run: sudo gpumod setup");
 	return true;
 }

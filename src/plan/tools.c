@@ -30,7 +30,8 @@ static void want(struct gm_planner *planner, struct tools *tools, const char *na
 		if (gm_equal(package->name, name))
 			return;
 	if (name)
-		gm_push(planner->pool, &tools->request.install, (struct gm_package){ .name = name });
+		gm_push(planner->pool, &tools->request.install,
+			(struct gm_package){ .name = name });
 }
 
 /* Not worth a download of the lists, unless there are none yet. */
@@ -79,16 +80,18 @@ static void want_upkeep(struct gm_planner *planner, struct tools *tools,
 				   !(module->path && module->owner == GM_OWNER_PACKAGE));
 
 	if (gm_find(planner->findings, GM_FINDING_MODULE_DEPENDENCY_MISSING))
-		want_if_available(planner, tools,
-				  gm_extra_modules_package(planner->pool, &facts->system, kernel->release));
+		want_if_available(
+			planner, tools,
+			gm_extra_modules_package(planner->pool, &facts->system, kernel->release));
 	if (!builds_later)
 		return;
 	if (lacks_headers)
 		want_if_available(planner, tools, headers_package(planner, kernel));
 	if (facts->installs.headers_tracked == GM_NO ||
 	    (lacks_headers && facts->installs.headers_tracked != GM_YES))
-		want_if_available(planner, tools,
-				  gm_headers_metapackage(planner->pool, &facts->system, kernel->release));
+		want_if_available(
+			planner, tools,
+			gm_headers_metapackage(planner->pool, &facts->system, kernel->release));
 	tools->request.reinstall |= lacks_headers;
 }
 

@@ -34,6 +34,7 @@ void gm_probe_history(const struct gm_root *root, const struct gm_probe_scope *s
 			gm_push(root->pool, &history->damaged, *folder);
 		history->interrupted |= run.state != GM_RUN_DONE;
 		if (run.driver_before)
-			gm_strings_add_once(root->pool, &history->rollback_versions, run.driver_before);
+			gm_strings_add_once(root->pool, &history->rollback_versions,
+					    run.driver_before);
 	}
 }

@@ -31,11 +31,14 @@ static struct screens find_screens(const struct gm_root *root, const struct gm_f
 		for (size_t i = 0; i < GM_COUNT(kinds); i++) {
 			struct gm_strings names = { 0 };
 
-			(void)gm_list(root, gm_format(root->pool, "/sys/bus/pci/devices/%s/%s", gpu->address,
-						      kinds[i][0]), &names);
+			(void)gm_list(root,
+				      gm_format(root->pool, "/sys/bus/pci/devices/%s/%s",
+						gpu->address, kinds[i][0]),
+				      &names);
 			gm_each(name, &names)
 				gm_push(root->pool,
-					gpu->binding == GM_BOUND_NVIDIA ? &screens.nvidia : &screens.nouveau,
+					gpu->binding == GM_BOUND_NVIDIA ? &screens.nvidia
+									: &screens.nouveau,
 					gm_path(root->pool, kinds[i][1], *name));
 		}
 	}
@@ -67,7 +70,8 @@ static struct gm_holder describe(const struct gm_root *root, const char *process
 	/* One that its unit did not start, in a container say, would not stop with the unit. */
 	for (size_t i = 0; i < GM_COUNT(daemons); i++)
 		if (gm_equal(name, daemons[i][0]) && gm_contains(cgroup, daemons[i][1]))
-			holder = (struct gm_holder){ .kind = GM_HOLDER_DAEMON, .unit = daemons[i][1] };
+			holder = (struct gm_holder){ .kind = GM_HOLDER_DAEMON,
+						     .unit = daemons[i][1] };
 	holder.description = gm_format(pool, "%s%s (pid %s%s) has %s open",
 				       holder.kind == GM_HOLDER_DISPLAY ? "the display " : "", name,
 				       gm_base_name(process), container_of(pool, cgroup), node);

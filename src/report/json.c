@@ -1,8 +1,6 @@
 /* The status for programs. A field is never renamed or removed; what is unknown is null. */
 #include "gpumod/report.h"
 
-#define SCHEMA 1
-
 static void add_kernel(struct gm_json *status, const struct gm_facts *facts)
 {
 	struct gm_json *kernel = gm_json_set(status, "kernel", gm_json_object());
@@ -56,7 +54,7 @@ struct gm_json *gm_status_json(struct gm_pool *pool, const struct gm_facts *fact
 {
 	struct gm_json *status = gm_json_object();
 
-	gm_json_set(status, "schema", gm_json_number(SCHEMA));
+	gm_json_set(status, "schema", gm_json_number(GM_JSON_SCHEMA));
 	gm_json_set(status, "healthy", gm_json_bool(verdict->healthy));
 	gm_json_set(status, "safe_to_reboot", gm_json_tri(verdict->safe_to_reboot));
 	gm_json_set(status, "container", gm_json_bool(facts->system.container));

@@ -1,11 +1,13 @@
 #include "gpumod/sys/file_lock.h"
 
 #include <fcntl.h>
+#include <sys/stat.h>
 
 int gm_file_try_lock(const struct gm_root *root, const char *path)
 {
 	struct flock whole = { .l_type = F_WRLCK };
 	const char *host = NULL;
+	struct stat status;
 
 	GM_TRY(gm_host_path(root, path, GM_KEEP_LAST, &host));
 
@@ -13,10 +15,11 @@ int gm_file_try_lock(const struct gm_root *root, const char *path)
 	int fd = open(host, O_RDWR | O_CREAT | O_NOFOLLOW | O_CLOEXEC, 0600);
 	if (fd < 0)
 		return gm_errno();
-	if (fcntl(fd, F_SETLK, &whole) == 0)
+	const bool locked = fcntl(fd, F_SETLK, &whole) == 0 && fstat(fd, &status) == 0;
+	if (locked && status.st_nlink > 0)
 		return fd;
 
-	const int r = errno == EACCES ? -EWOULDBLOCK : gm_errno();
+	const int r = locked ? -ENOENT : errno == EACCES ? -EWOULDBLOCK : gm_errno();
 	gm_close(&fd);
 	return r;
 }

@@ -4,10 +4,11 @@
 
 #include "gpumod/sys/lazy.h"
 
-#define MODULE_SYMBOLS(X) \
-	X(kmod_new) X(kmod_unref) X(kmod_set_log_priority) X(kmod_module_new_from_path) \
-	X(kmod_module_new_from_name) X(kmod_module_unref) X(kmod_module_insert_module) \
-	X(kmod_module_probe_insert_module) X(kmod_module_remove_module)
+#define MODULE_SYMBOLS(X)                                                                      \
+	X(kmod_new)                                                                            \
+	X(kmod_unref) X(kmod_set_log_priority) X(kmod_module_new_from_path)                    \
+		X(kmod_module_new_from_name) X(kmod_module_unref) X(kmod_module_insert_module) \
+			X(kmod_module_probe_insert_module) X(kmod_module_remove_module)
 GM_LAZY_LIBRARY(module_api, "libkmod.so.2", MODULE_SYMBOLS)
 
 struct session {
@@ -42,7 +43,8 @@ static int explain_insertion(int r, const char *module, struct gm_error *err)
 		{ EKEYREJECTED, "the kernel does not trust its signature" },
 		{ ENOKEY, "the kernel does not trust its signature" },
 		{ EBADMSG, "its signature is malformed" },
-		{ EPERM, "the kernel forbids it (lockdown, module_blacklist= or modules_disabled)" },
+		{ EPERM,
+		  "the kernel forbids it (lockdown, module_blacklist= or modules_disabled)" },
 		{ ENOEXEC, "it is damaged, or was built for another kernel" },
 		{ ENOENT, "it, or a symbol that it needs, is missing" },
 		{ EINVAL, "a symbol version or an option is wrong" },
@@ -87,8 +89,9 @@ int gm_insert_module_named(const char *name, struct gm_error *err)
 
 	int r = session.api.kmod_module_new_from_name(session.context, name, &session.module);
 	if (r >= 0)
-		r = session.api.kmod_module_probe_insert_module(
-			session.module, KMOD_PROBE_IGNORE_COMMAND, NULL, refuse_command, NULL, NULL);
+		r = session.api.kmod_module_probe_insert_module(session.module,
+								KMOD_PROBE_IGNORE_COMMAND, NULL,
+								refuse_command, NULL, NULL);
 	return explain_insertion(r, name, err);
 }
 

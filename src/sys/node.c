@@ -9,7 +9,8 @@
 
 static int set_access(const char *host, const struct gm_node *node)
 {
-	return lchown(host, node->uid, node->gid) < 0 || chmod(host, node->mode) < 0 ? gm_errno() : 0;
+	return lchown(host, node->uid, node->gid) < 0 || chmod(host, node->mode) < 0 ? gm_errno()
+										     : 0;
 }
 
 static int make_anew(const struct gm_root *root, const struct gm_node *node, const char *host)
@@ -34,8 +35,9 @@ int gm_make_node(const struct gm_root *root, const struct gm_node *node, struct 
 {
 	const char *host = NULL;
 	struct gm_stat found;
-	const bool right = gm_lstat(root, node->path, &found) == 0 && found.type == GM_FILE_CHARACTER &&
-			   found.major == node->major && found.minor == node->minor;
+	const bool right = gm_lstat(root, node->path, &found) == 0 &&
+			   found.type == GM_FILE_CHARACTER && found.major == node->major &&
+			   found.minor == node->minor;
 
 	GM_TRY(gm_make_folders(root, gm_dir_name(root->pool, node->path), err));
 

@@ -39,3 +39,11 @@ static inline bool gm_gpu_is_ours(const struct gm_gpu *gpu)
 {
 	return gpu->binding != GM_BOUND_RESERVED && !gpu->off_bus;
 }
+
+static inline bool gm_any_gpu_is_ours(const struct gm_hardware *hardware)
+{
+	gm_each(gpu, &hardware->gpus)
+		if (gm_gpu_is_ours(gpu))
+			return true;
+	return false;
+}

@@ -1,0 +1,66 @@
+#include "change.h"
+#include "gpumod/apply.h"
+#include "gpumod/progress.h"
+
+enum subject {
+	SUBJECT_NONE,
+	SUBJECT_RELEASE,
+	SUBJECT_ADDRESS,
+};
+
+static const struct event {
+	const char *name;
+	enum gm_goal_kind goal;
+	enum subject subject;
+} events[] = {
+	{ "kernel-added", GM_GOAL_KERNEL_ADDED, SUBJECT_RELEASE },
+	{ "kernel-removed", GM_GOAL_KERNEL_REMOVED, SUBJECT_RELEASE },
+	{ "packages-changed", GM_GOAL_PACKAGES_CHANGED, SUBJECT_NONE },
+	{ "gpu-bound", GM_GOAL_NODES, SUBJECT_NONE },
+	{ "gpu-unbound", GM_GOAL_NODES, SUBJECT_ADDRESS },
+	{ "uninstall", GM_GOAL_HAND_BACK, SUBJECT_NONE },
+};
+
+static int handle(const struct gm_invocation *call, const struct event *event, struct gm_error *err)
+{
+	const char *subject = call->operands.count > 1 ? call->operands.at[1] : NULL;
+	struct gm_goal goal;
+
+	GM_TRY(gm_read_goal(call, event->goal, &goal, err));
+	if (event->subject == SUBJECT_RELEASE)
+		GM_TRY(gm_read_release(subject, &goal.kernel, err));
+	/* Now, since the card may be back before anyone looks. */
+	if (event->subject == SUBJECT_ADDRESS && subject && !goal.dry_run)
+		gm_forget_persistence(&call->root, gm_base_name(subject));
+	return gm_run_goal(call, &goal, GM_END_QUIETLY, err);
+}
+
+static int run(const struct gm_invocation *call, struct gm_error *err)
+{
+	for (const struct event *event = events; event < events + GM_COUNT(events); event++) {
+		if (!gm_equal(event->name, call->operands.at[0]))
+			continue;
+		/* A failed hook would leave the package manager half way. It is loud instead. */
+		if (handle(call, event, err) < 0)
+			gm_say_error(err);
+		return GM_EXIT_OK;
+	}
+	return gm_fail_input(err, -EINVAL, "see gpumod hook --help", "unknown event '%s'",
+			     call->operands.at[0]);
+}
+
+const struct gm_command gm_command_hook = {
+	.name = "hook",
+	.operands = "EVENT [SUBJECT]",
+	.least_operands = 1,
+	.most_operands = 2,
+	.options = GM_CHANGE_OPTIONS | GM_BIT(GM_OPTION_ROOT),
+	.summary = "For package scripts and udev: keep up with a change to the machine",
+	.examples = "gpumod hook kernel-added 6.1.0-59-amd64\n"
+		    "gpumod hook kernel-removed 6.1.0-50-amd64\n"
+		    "gpumod hook packages-changed\n"
+		    "gpumod hook gpu-bound\n"
+		    "gpumod hook gpu-unbound 0000:00:1e.0\n"
+		    "gpumod hook uninstall",
+	.run = run,
+};

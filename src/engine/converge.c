@@ -1,0 +1,184 @@
+/* The loop: look, plan, take the steps of one phase, look again. */
+#include "gpumod/initramfs.h"
+#include "gpumod/progress.h"
+#include "gpumod/sys/signals.h"
+#include "internal.h"
+
+#define BUSY_POLL_MS 500
+#define TRIES_OF_A_STEP 2 /* more would mean that it has no effect */
+
+static bool uses_package_manager(const struct gm_steps *steps)
+{
+	gm_each(step, steps)
+		if (step->kind == GM_STEP_FINISH_PACKAGES ||
+		    step->kind == GM_STEP_REFRESH_PACKAGES || step->kind == GM_STEP_INSTALL_TOOLS ||
+		    step->kind == GM_STEP_INSTALL_DRIVER)
+			return true;
+	return false;
+}
+
+static size_t times_tried(const struct gm_session *session, const struct gm_step *step)
+{
+	size_t count = 0;
+
+	gm_each(earlier, &session->supplies.tried)
+		count += earlier->kind == step->kind && gm_equal(earlier->release, step->release);
+	return count;
+}
+
+static void record(struct gm_session *session, struct gm_step step, int result,
+		   const struct gm_error *err)
+{
+	struct gm_pool *pool = session->root->pool;
+
+	step.state = result < 0 ? GM_STEP_IS_FAILED : GM_STEP_IS_DONE;
+	if (result < 0) {
+		step.reason = gm_copy(pool, err->message);
+		step.fix = *err->fix ? gm_copy(pool, err->fix) : NULL;
+	}
+	session->outcome->changed |= result >= 0 && !step.idle;
+	gm_push(pool, &session->outcome->steps, step);
+	gm_push(pool, &session->supplies.tried, step);
+}
+
+static int take_step(struct gm_session *session, struct gm_applier *applier,
+		     const struct gm_step *step, struct gm_error *err)
+{
+	if (gm_step_phase(step->kind) != GM_PHASE_LIVE &&
+	    times_tried(session, step) >= TRIES_OF_A_STEP)
+		return gm_fail(err, -ELOOP, "see gpumod status", "this step had no effect: %s",
+			       step->summary);
+	gm_say(GM_LEVEL_INFO, "%s", step->summary);
+
+	const int r = step->state == GM_STEP_IS_BLOCKED
+			      ? gm_fail(err, -ECANCELED, step->fix, "%s", step->reason)
+			      : gm_apply(applier, step, err);
+	record(session, *step, r, err);
+	if (r >= 0 || !step->optional || r == -EINTR)
+		return r;
+	gm_say_error(err);
+	return 0;
+}
+
+static int take_phase(struct gm_session *session, const struct gm_goal *goal,
+		      const struct gm_plan *plan, struct gm_error *err)
+{
+	const enum gm_phase phase = gm_step_phase(plan->steps.at->kind);
+	struct gm_applier applier = {
+		.root = session->root,
+		.facts = &session->outcome->facts,
+		.goal = goal,
+		.choice = &plan->choice,
+		.supplies = &session->supplies,
+		.journal = &session->journal,
+		.wait = &session->outcome->wait,
+	};
+
+	gm_each(step, &plan->steps) {
+		if (gm_step_phase(step->kind) != phase || applier.wait->what)
+			break;
+
+		const int r = take_step(session, &applier, step, err);
+		if (r < 0)
+			return r == -EAGAIN ? 0 : r;
+		if (phase == GM_PHASE_PREPARE) {
+			session->supplies.cache_read &= step->idle;
+			break;
+		}
+	}
+	return 0;
+}
+
+/* Nothing is begun that is known not to end well. */
+static int check_plan(struct gm_session *session, const struct gm_goal *goal,
+		      const struct gm_plan *plan, struct gm_error *err)
+{
+	if (plan->refusal)
+		return gm_fail(err, -ECANCELED, plan->refusal_fix, "%s", plan->refusal);
+	gm_each(step, &plan->steps) {
+		if (step->state != GM_STEP_IS_BLOCKED || step->optional)
+			continue;
+		if (!goal->dry_run)
+			gm_push(session->root->pool, &session->outcome->steps, *step);
+		return gm_fail(err, -ECANCELED, step->fix, "%s", step->reason);
+	}
+	if (goal->dry_run || !uses_package_manager(&plan->steps))
+		return 0;
+	return gm_packages_wait(session->root, &session->outcome->facts,
+				goal->wait_s ? goal->wait_s : GM_PACKAGE_LOCK_WAIT_S, err);
+}
+
+static bool should_wait(const struct gm_plan *plan, int64_t deadline)
+{
+	const bool has_harmless_work =
+		plan->steps.count > 0 && gm_step_phase(plan->steps.at->kind) != GM_PHASE_LIVE;
+
+	return plan->wait.what == GM_WAITING_FOR_BUSY_GPU && !has_harmless_work &&
+	       gm_monotonic_ms() < deadline && !gm_stop_requested();
+}
+
+/* --wait counts from when the GPU is first found busy, not from before a build. */
+int gm_plan_when_free(struct gm_session *session, const struct gm_goal *goal, struct gm_plan *plan,
+		      struct gm_error *err)
+{
+	const int64_t deadline = gm_monotonic_ms() + goal->wait_s * (int64_t)1000;
+
+	GM_TRY(gm_make_plan(session, goal, plan, err));
+	while (!goal->dry_run && should_wait(plan, deadline)) {
+		gm_each(why, &plan->wait.why)
+			gm_warn_once(session,
+				     gm_format(session->root->pool, "waiting, since %s", *why));
+		gm_sleep_ms(BUSY_POLL_MS);
+		GM_TRY(gm_look(session, goal, err));
+		GM_TRY(gm_make_plan(session, goal, plan, err));
+	}
+	return 0;
+}
+
+static void add_wait(struct gm_session *session, const struct gm_wait *wait)
+{
+	struct gm_wait *total = &session->outcome->wait;
+
+	if (!total->what)
+		total->what = wait->what;
+	gm_each(why, &wait->why)
+		gm_strings_add_once(session->root->pool, &total->why, *why);
+}
+
+static const char *version_on_disk(const struct gm_facts *facts)
+{
+	const struct gm_module *module = gm_installed_module(facts);
+
+	return module ? module->driver.version : NULL;
+}
+
+int gm_converge(struct gm_session *session, const struct gm_goal *goal, struct gm_error *err)
+{
+	struct gm_outcome *outcome = session->outcome;
+	struct gm_plan plan = { 0 };
+
+	GM_TRY(gm_look(session, goal, err));
+	for (bool ended = false; !ended;) {
+		GM_TRY(gm_plan_when_free(session, goal, &plan, err));
+		gm_each(warning, &plan.warnings)
+			gm_warn_once(session, *warning);
+		if (goal->dry_run)
+			gm_each(step, &plan.steps)
+				gm_push(session->root->pool, &outcome->steps, *step);
+		GM_TRY(check_plan(session, goal, &plan, err));
+		if (goal->dry_run || plan.steps.count == 0)
+			break;
+		if (gm_stop_requested() && goal->kind != GM_GOAL_MATCH_DISK)
+			return gm_fail(err, -EINTR, NULL, "interrupted");
+
+		/* So that looking again need not read the images again. */
+		gm_initramfs_record(session->root, &outcome->facts);
+		if (!session->journal.run.folder)
+			session->journal.run.driver_before = version_on_disk(&outcome->facts);
+		GM_TRY(take_phase(session, goal, &plan, err));
+		ended = gm_step_phase(plan.steps.at->kind) == GM_PHASE_LIVE || outcome->wait.what;
+		GM_TRY(gm_look(session, goal, err));
+	}
+	add_wait(session, &plan.wait);
+	return 0;
+}

@@ -1,0 +1,86 @@
+/* Work that hooks and udev leave for whoever holds the lock. A request is an empty file. */
+#include "gpumod/lock.h"
+#include "gpumod/paths.h"
+#include "gpumod/progress.h"
+#include "gpumod/sys/signals.h"
+#include "gpumod/sys/spawn.h"
+#include "gpumod/sys/write.h"
+#include "internal.h"
+
+static const struct request {
+	const char *path;
+	enum gm_goal_kind kind;
+} requests[] = {
+	{ GM_RUN_DIR "/request-nodes", GM_GOAL_NODES },
+	{ GM_RUN_DIR "/request-kernels", GM_GOAL_KERNEL_ADDED },
+	{ GM_RUN_DIR "/request-hotplug", GM_GOAL_HOTPLUG },
+	{ GM_RUN_DIR "/request-packages", GM_GOAL_PACKAGES_CHANGED },
+};
+
+int gm_leave_request(const struct gm_root *root, const struct gm_goal *goal, struct gm_error *err)
+{
+	const struct request *request = requests;
+
+	/* The last covers a removed kernel too. */
+	while (request->kind != goal->kind && request < requests + GM_COUNT(requests) - 1)
+		request++;
+	GM_TRY(gm_make_folders(root, GM_RUN_DIR, err));
+
+	gm_auto(gm_close) int fd = gm_create(root, request->path, 0644, err);
+	return fd < 0 && !gm_exists(root, request->path) ? fd : 0;
+}
+
+/* The first of `count` kinds that is waiting, or NULL. */
+static const struct request *next_request(const struct gm_root *root, size_t count)
+{
+	for (size_t i = 0; i < count && !gm_stop_requested(); i++)
+		if (gm_exists(root, requests[i].path))
+			return &requests[i];
+	return NULL;
+}
+
+static bool serve(const struct gm_root *root, const struct request *request)
+{
+	gm_auto(gm_pool_drop) struct gm_pool *pool = gm_pool_new();
+	const struct gm_root scratch = gm_root_in(root, pool);
+	struct gm_outcome outcome = { 0 };
+	struct gm_error err;
+
+	/* Removed first, so that one made meanwhile is served again. */
+	if (gm_remove(&scratch, request->path, NULL) < 0)
+		return false;
+	if (gm_pursue_locked(&scratch, &(struct gm_goal){ .kind = request->kind }, &outcome, &err) <
+	    0)
+		gm_say_error(&err);
+	return true;
+}
+
+static void serve_and_unlock(const struct gm_root *root, int *lock, size_t kinds)
+{
+	bool served = true;
+
+	do {
+		for (const struct request *request;
+		     served && (request = next_request(root, kinds));)
+			served = serve(root, request);
+		gm_unlock(root, lock);
+	} while (served && next_request(root, kinds) && (*lock = gm_lock(root, 0, NULL)) >= 0);
+}
+
+void gm_serve_and_unlock(const struct gm_root *root, int *lock)
+{
+	serve_and_unlock(root, lock, GM_COUNT(requests));
+}
+
+void gm_serve_nodes_and_unlock(const struct gm_root *root, int *lock)
+{
+	const struct gm_program start_unit = {
+		.argv = GM_LIST("systemctl", "start", "--no-block",
+				"gpumod-hotplug@pending.service"),
+		.time_limit_s = 30,
+	};
+
+	serve_and_unlock(root, lock, 1);
+	if (next_request(root, GM_COUNT(requests)))
+		(void)gm_run(root, &start_unit, NULL, NULL);
+}
