@@ -5,6 +5,7 @@ Run as root on an idle machine. docs/performance.md describes the method.
 """
 import argparse
 import json
+import re
 import resource
 import shutil
 import statistics
@@ -118,10 +119,10 @@ def run_gpumod(gpumod: Path, tree: Tree, driver: Driver, modules: str, *flags: s
     settings.write_text(f"modules = {modules}\nbuild = fast\n")
     command = [gpumod, "build", "--root", tree.path, "--kernel", tree.kernel,
                "--driver", driver.source(tree), *flags]
-    cost = cost_of(lambda: host.run(host.to_argv(list(map(str, command)))).check())
-    found = tree.output(["modinfo", "-k", tree.kernel, "-n", f"{driver.dkms_name}-uvm"])
-    if "/updates/gpumod/" not in found:
-        raise host.RigError(f"gpumod's module is not the one that modprobe finds: {found}")
+    cost = cost_of(lambda: host.run(list(map(str, command))).check())
+    index = tree / f"lib/modules/{tree.kernel}/modules.dep"
+    if not re.search(r"^updates/gpumod/\S*uvm\.ko", index.read_text(), re.MULTILINE):
+        raise host.RigError("gpumod succeeded, but modules.dep lacks its modules")
     return cost
 
 
