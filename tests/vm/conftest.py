@@ -1,4 +1,5 @@
 """Fixtures for tests that need a whole Debian system."""
+import collections
 from typing import Iterator
 
 import pytest
@@ -38,3 +39,13 @@ def tree() -> Iterator[rig.Tree]:
     """A throwaway copy of the toolchain tree."""
     with rig.copy_of(rig.toolchain_tree()) as copy:
         yield copy
+
+
+def pytest_terminal_summary(terminalreporter: "pytest.TerminalReporter") -> None:
+    """Prints the sums of what tests have counted with `record_property`."""
+    totals: collections.Counter[str] = collections.Counter()
+    for report in terminalreporter.getreports("passed") + terminalreporter.getreports("failed"):
+        for name, count in report.user_properties:
+            totals[name] += count
+    for name, total in sorted(totals.items()):
+        terminalreporter.write_line(f"{name}: {total}")

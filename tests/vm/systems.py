@@ -1,0 +1,106 @@
+"""The systems that the scenarios start from. All compiling is done here, natively."""
+import contextlib
+import shutil
+from pathlib import Path
+from typing import Iterator, Sequence
+
+import rig
+from product import add_settings, gpumod, install, sources
+
+CURRENT, EARLIER, LEGACY = "535.309.01", "535.261.03", "470.256.02"
+CACHE = "var/cache/gpumod/modules"
+HEADLESS = "modules = headless"
+
+
+def kernel() -> str:
+    return rig.kernel_release(rig.base_tree())
+
+
+def built(version: str, release: str = "") -> Path:
+    """A module cache from `gpumod build --root` on a system with no compiler yet.
+
+    All but the main one leave out the display modules, which saves time.
+    """
+    main = (version, release) == (CURRENT, "")
+
+    def build(folder: Path) -> None:
+        with rig.copy_of(rig.base_tree() if main else rig.toolchain_tree()) as tree:
+            if release:
+                tree.install_packages(f"linux-image-{release}")
+            if not main:
+                add_settings(tree, HEADLESS)
+            gpumod(tree, "build", "--driver", version, "--flavour", "proprietary",
+                   "--kernel", release or kernel()).expect(0)
+            shutil.copytree(tree / CACHE, folder / CACHE)
+
+    recipe = (rig.base_tree(), rig.repository(), version, release, *sources("src/cache/key.c"))
+    return rig.artifact(f"modules-{version}", recipe, build)
+
+
+def unpack(tree: rig.Tree, package: str, folder: str) -> None:
+    tree.output(["sh", "-ec", 'cd /tmp; apt-get -qq download "$0"; dpkg -x ./*.deb "$1"; rm ./*.deb',
+                 package, folder])
+
+
+def place_libraries(tree: rig.Tree, version: str) -> None:
+    """The real libcuda and the NVML double, with no package, as a runfile leaves them."""
+    package = "libnvidia-tesla-470-cuda1" if version == LEGACY else "libcuda1"
+    unpack(tree, package, "/tmp/unpacked")
+    tree.output(f"""cd /usr/lib/x86_64-linux-gnu; rm -f libcuda.so* libnvidia-ml.so*
+                    mv /tmp/unpacked/usr/lib/*/nvidia/*/libcuda.so.{version} .; rm -r /tmp/unpacked""")
+    rig.install_nvml(tree, version)
+
+
+def stock_tree() -> Path:
+    """Debian with a compiler and DKMS, and nothing of NVIDIA's but a filled module cache."""
+    def prepare(tree: rig.Tree) -> None:
+        rig.divert_nvml(tree)
+        tree.install_files(built(CURRENT))
+
+    return rig.derived_tree("stock", rig.toolchain_tree(), [built(CURRENT), rig.nvml_double()],
+                            prepare)
+
+
+def bare_tree() -> Path:
+    """No compiler, headers, package lists or NVIDIA package: libraries, a cache and a source."""
+    def prepare(tree: rig.Tree) -> None:
+        place_libraries(tree, CURRENT)
+        tree.install_files(built(CURRENT))
+        unpack(tree, "nvidia-kernel-dkms", "/tmp/unpacked")
+        tree.output("mv /tmp/unpacked/usr/src/nvidia-* /root/source; rm -r /tmp/unpacked")
+
+    return rig.derived_tree("bare", rig.base_tree(), [built(CURRENT), rig.nvml_double()], prepare)
+
+
+def packaged_tree(version: str = CURRENT) -> Path:
+    """The stock tree after `gpumod setup --root`."""
+    def prepare(tree: rig.Tree) -> None:
+        if version != CURRENT:
+            tree.install_files(built(version))
+            add_settings(tree, HEADLESS)
+        branch = version.split(".")[0]
+        gpumod(tree, "setup", "--driver", version if version == EARLIER else branch,
+               "--flavour", "proprietary").expect(0)
+
+    recipe = [built(version), *sources("src/apply/pin.c", "src/apply/dkms.c")]
+    return rig.derived_tree(f"packaged-{version}", stock_tree(), recipe, prepare)
+
+
+def disk_of(tree: Path) -> rig.Disk:
+    return rig.booted(rig.disk_from(tree.name.rpartition("-")[0], tree))
+
+
+@contextlib.contextmanager
+def guest_of(tree: Path, cards: Sequence[str] = (rig.A10,)) -> Iterator[rig.Guest]:
+    """A running system with gpumod installed before its cards arrive."""
+    with rig.Guest(disk_of(tree), cards=()) as guest:
+        install(guest)
+        guest.plug(*cards)
+        await_hotplug(guest)
+        yield guest
+
+
+def await_hotplug(guest: rig.Guest) -> None:
+    guest.settle()
+    guest.wait_until("! systemctl list-jobs | grep -q gpumod")
+    guest.settle()

@@ -1,0 +1,88 @@
+"""A kill, a full disk or an I/O error at every point of setup, upgrade and rollback."""
+import functools
+from pathlib import Path
+from typing import Callable
+
+import pytest
+
+import rig
+import systems
+from product import BINARY, add_settings, gpumod
+from rig import host
+from sweep import FAULTS, Sweep
+from systems import CURRENT, LEGACY
+
+SHARES = 12  # of the points; `make test` tries one share, `make test-full` all
+
+# A thousand runs of the generator would take an hour, so its real output is kept for its input.
+REMEMBERING_GENERATOR = """#!/bin/sh -e
+kept=/var/images/$(cat /etc/modprobe.d/*.conf 2>/dev/null | cksum | tr -d ' ')
+output=$(printf '%s\\n' "$@" | sed -n '/^-o$/{n;p}')
+if [ ! -e "$kept" ]; then
+    /usr/sbin/mkinitramfs "$@"
+    install -D "$output" "$kept"
+fi
+cat "$kept" >"$output"
+"""
+
+
+def fresh() -> Path:
+    def prepare(tree: rig.Tree) -> None:
+        add_settings(tree, systems.HEADLESS)
+        generator = tree / "usr/local/sbin/mkinitramfs"
+        generator.write_text(REMEMBERING_GENERATOR)
+        generator.chmod(0o755)
+        gpumod(tree, "setup").expect(0)
+        gpumod(tree, "revert").expect(0)
+
+    return rig.derived_tree("sweep-fresh", systems.bare_tree(), [REMEMBERING_GENERATOR], prepare)
+
+
+def set_up(upgradable: bool) -> Path:
+    """Set up; or that with the older driver, and the newer one's libraries already in place."""
+    def prepare(tree: rig.Tree) -> None:
+        if upgradable:
+            tree.install_files(systems.built(LEGACY))
+            systems.place_libraries(tree, LEGACY)
+        gpumod(tree, "setup").expect(0)
+        systems.place_libraries(tree, CURRENT)
+
+    return rig.derived_tree("sweep-set-up", fresh(), [upgradable, systems.built(LEGACY)], prepare)
+
+
+@functools.cache
+def sweep_of(scenario: str, binary: Path = BINARY) -> Sweep:
+    if scenario == "setup":
+        return Sweep(binary, fresh(), ["setup"])
+    if scenario == "upgrade":
+        return Sweep(binary, set_up(upgradable=True), ["setup", "--driver", "535"])
+    return Sweep(binary, set_up(upgradable=False), ["rollback"])
+
+
+@pytest.mark.parametrize("share", [pytest.param(share, marks=pytest.mark.full if share else ())
+                                   for share in range(SHARES)])
+@pytest.mark.parametrize("scenario", ["setup", "upgrade", "rollback"])
+def test_every_stop_is_survived(scenario: str, share: int,
+                                record_property: Callable[[str, int], None]) -> None:
+    sweep = sweep_of(scenario)
+    tried = [(point, fault) for point in sweep.points[share::SHARES] for fault in FAULTS]
+    record_property(f"{scenario} faults injected", len(tried))
+    violations = [f"{fault} at {point.text}: {violation}" for point, fault in tried
+                  if (violation := sweep.violation(point, fault))]
+    assert tried and not violations, "\n".join(violations)
+
+
+@pytest.mark.full
+def test_the_sweep_catches_a_write_in_place(tmp_path: Path) -> None:
+    original = (rig.PROJECT / "src/sys/write.c").read_text()
+    opening = "const char *gm_staging_path(struct gm_pool *pool, const char *path)\n{\n"
+    assert opening in original
+    (tmp_path / "write.c").write_text(original.replace(opening, opening + "\treturn path;\n"))
+    objects = [rig.PROJECT / "build/obj" / source.relative_to(rig.PROJECT).with_suffix(".o")
+               for source in rig.PROJECT.glob("src/*/*.c") if not source.match("sys/write.c")]
+    host.output("gcc", "-D_GNU_SOURCE", f"-I{rig.PROJECT}/include", "-o", tmp_path / "mutant",
+                tmp_path / "write.c", *objects, "-ljson-c")
+
+    sweep = sweep_of("upgrade", tmp_path / "mutant")
+    writes = (point for point in sweep.points if point.call == "write" and "/etc/" in point.text)
+    assert "half written" in (sweep.violation(next(writes), "signal=KILL") or "")

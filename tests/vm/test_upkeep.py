@@ -1,0 +1,121 @@
+"""A machine that is set up stays that way: hotplug, new kernels, new drivers."""
+import pytest
+
+import rig
+import systems
+import witness
+from product import add_settings, gpumod
+from systems import CURRENT, EARLIER, LEGACY, await_hotplug, guest_of
+
+
+def test_gpus_come_and_go() -> None:
+    with guest_of(systems.packaged_tree()) as guest:
+        witness.assert_driver_runs(guest, CURRENT)
+        added = guest.plug(*[rig.A10] * 8)
+        await_hotplug(guest)
+        witness.assert_driver_runs(guest, CURRENT)
+
+        minor = witness.gpu_minor(guest, added[2])
+        guest.unplug(added[2])
+        await_hotplug(guest)
+        assert guest.run(f"ls -d /dev/nvidia{minor} /dev/char/195:{minor}").stdout == ""
+        witness.assert_driver_runs(guest, CURRENT)
+
+        gpumod(guest, "unload").expect(0)
+        assert "nvidia" not in witness.loaded_modules(guest) and witness.nodes(guest) == {}
+        gpumod(guest, "load").expect(0)
+        await_hotplug(guest)
+        witness.assert_driver_runs(guest, CURRENT)
+
+
+def test_a_second_kernel_boots_with_its_module() -> None:
+    release = rig.older_kernel()
+    with guest_of(systems.packaged_tree()) as guest:
+        guest.install_files(systems.built(CURRENT, release))
+        add_settings(guest, systems.HEADLESS)
+        guest.install_packages(f"linux-image-{release}")
+        assert guest.output(f"modinfo -k {release} -F version nvidia-current") == f"{CURRENT}\n"
+
+        guest.output(f"""entry() {{ grep -o "gnulinux-$1[^']*" /boot/grub/grub.cfg | head -1; }}
+                         grub-reboot "$(entry advanced)>$(entry {release}-advanced)" """)
+        status = gpumod(guest, "status").expect(0)
+        assert status["kernel"]["next_boot"] == release and status["safe_to_reboot"]
+        guest.reboot()
+        await_hotplug(guest)
+        assert guest.output(["uname", "-r"]) == f"{release}\n"
+        witness.assert_driver_runs(guest, CURRENT)
+        witness.assert_nouveau_never_loaded(guest)
+
+
+@pytest.mark.full
+def test_a_live_upgrade_waits_for_the_gpu_and_goes_back_if_it_fails() -> None:
+    with guest_of(systems.packaged_tree(LEGACY)) as guest:
+        witness.assert_driver_runs(guest, LEGACY)
+        boot_id = guest.read("/proc/sys/kernel/random/boot_id")
+        packages = guest.output(["dpkg-query", "-W", "-f", "${db:Status-Abbrev}${Package}\n"])
+        installed = {line for line in packages.splitlines() if line.startswith("ii")}
+
+        job = guest.start("exec sleep 3000 </dev/nvidiactl")
+        for command in (["setup", "--driver", "535"], ["reload"], ["unload", "--wait", "2"]):
+            busy = gpumod(guest, *command).expect(3)
+            assert busy["waiting_for"] == "busy-gpu" and not busy["changed"]
+            assert f"sleep (pid {job.pid})" in busy["waiting_because"][0]
+        assert job.running
+        job.kill()
+
+        guest.write("/etc/modprobe.d/bad.conf", "options nvidia-current NVreg_EnableMSI=never\n")
+        assert "cannot load" in gpumod(guest, "setup", "--driver", "535").expect(1).said
+        witness.assert_driver_runs(guest, LEGACY)
+        assert guest.output("readlink -f /usr/lib/*/libcuda.so.1").endswith(f".{LEGACY}\n")
+        packages = guest.output(["dpkg-query", "-W", "-f", "${db:Status-Abbrev}${Package}\n"])
+        assert {line for line in packages.splitlines() if line.startswith("ii")} == installed
+
+        guest.output(["rm", "/etc/modprobe.d/bad.conf"])
+        guest.start("exec sleep 20 </dev/nvidiactl")
+        gpumod(guest, "setup", "--driver", "535", "--wait", "600").expect(0)
+        witness.assert_driver_runs(guest, CURRENT)
+        assert guest.read("/proc/sys/kernel/random/boot_id") == boot_id
+
+
+@pytest.mark.full
+def test_an_unattended_upgrade_leaves_no_mismatch_with_automatic_reload() -> None:
+    with guest_of(systems.packaged_tree(EARLIER)) as guest:
+        witness.assert_driver_runs(guest, EARLIER)
+        assert "nvidia" not in guest.output(["apt-get", "--simulate", "upgrade"])
+        guest.output("""sed -i /^version/d /etc/gpumod/gpumod.conf
+                        rm /etc/apt/preferences.d/gpumod
+                        echo update_initramfs=no >>/etc/initramfs-tools/update-initramfs.conf""")
+        add_settings(guest, "auto_reload = on")
+        print(guest.run(["apt-get", "--yes", "upgrade"], timeout=1800).check().stderr)
+        await_hotplug(guest)
+        witness.assert_driver_runs(guest, CURRENT)
+        assert guest.output("readlink -f /usr/lib/*/libcuda.so.1").endswith(f".{CURRENT}\n")
+
+
+STORM = """
+    for i in $(seq 50); do
+        case $((i % 5)) in
+        0) command='setup --wait 1500' ;;
+        1 | 2) command=hotplug ;;
+        3) command='hook packages-changed' ;;
+        4) command="hook kernel-added $(uname -r)" ;;
+        esac
+        (gpumod $command >>/run/storm.log 2>&1 && echo ok || echo "$command failed") &
+    done
+    apt-get -qq --yes -o DPkg::Lock::Timeout=900 install strace >>/run/storm.log 2>&1
+    wait"""
+
+
+@pytest.mark.full
+def test_fifty_calls_at_once_end_in_one_right_state() -> None:
+    with guest_of(systems.packaged_tree()) as guest:
+        gpumod(guest, "unload").expect(0)
+        guest.output("rm -r /lib/modules/*/updates/gpumod; depmod")
+        storm = guest.start(STORM)
+        guest.plug(rig.A10)
+        assert storm.wait(1800).check().stdout == "ok\n" * 50, guest.read("/run/storm.log")
+        await_hotplug(guest)
+        witness.assert_driver_runs(guest, CURRENT)
+        assert guest.read("/run/storm.log").count(b"Install the modules") <= 1
+        assert guest.output("dpkg --audit; ls /run/gpumod | grep request || true") == ""
+        assert gpumod(guest, "status").expect(0).findings == []
