@@ -4,6 +4,7 @@
 #include "../cache/bundle.h"
 #include "../cache/prune.h"
 #include "cache.h"
+#include "gpumod/engine.h"
 #include "gpumod/lock.h"
 #include "gpumod/probe.h"
 #include "gpumod/progress.h"
@@ -15,11 +16,23 @@ static void add_step(struct gm_pool *pool, struct gm_cache_outcome *outcome, con
 	gm_push(pool, &outcome->steps, { id, summary });
 }
 
-static int lock_unless_dry(const struct gm_invocation *call, int *lock, struct gm_error *err)
+struct lock {
+	const struct gm_root *root;
+	int fd;
+};
+
+static int lock_unless_dry(const struct gm_invocation *call, struct lock *lock,
+			   struct gm_error *err)
 {
 	return gm_given(call, GM_OPTION_DRY_RUN)
 		       ? 0
-		       : (*lock = gm_lock(&call->root, GM_LOCK_WAIT_S, err));
+		       : (lock->fd = gm_lock(lock->root, GM_LOCK_WAIT_S, err));
+}
+
+static void let_go(struct lock *lock)
+{
+	if (lock->fd >= 0)
+		gm_serve_and_unlock(lock->root, &lock->fd);
 }
 
 static int choose_exports(const struct gm_invocation *call, struct gm_stored_list *chosen,
@@ -119,7 +132,7 @@ int gm_cache_import(const struct gm_invocation *call, struct gm_cache_outcome *o
 		    struct gm_error *err)
 {
 	const struct gm_root *root = &call->root;
-	gm_auto(gm_close) int lock = -1;
+	gm_auto(let_go) struct lock lock = { root, -1 };
 	struct gm_settings settings;
 	struct gm_bundle bundle;
 	const char *digest = NULL;
@@ -131,7 +144,7 @@ int gm_cache_import(const struct gm_invocation *call, struct gm_cache_outcome *o
 	GM_TRY(lock_unless_dry(call, &lock, err));
 	GM_TRY(choose_imports(root, &bundle, outcome, err));
 	outcome->if_idle = "the cache has all that the bundle holds";
-	if (lock < 0)
+	if (lock.fd < 0)
 		return 0;
 	return outcome->steps.count > 0 ? gm_bundle_unpack(root, &bundle, err)
 					: gm_store_tidy(root, err);
@@ -143,7 +156,7 @@ int gm_cache_prune(const struct gm_invocation *call, struct gm_cache_outcome *ou
 	const struct gm_probe_scope scope = { .all_kernels = true, .driver_only = true };
 	const struct gm_root *root = &call->root;
 	struct gm_surplus_list surplus = { 0 };
-	gm_auto(gm_close) int lock = -1;
+	gm_auto(let_go) struct lock lock = { root, -1 };
 	struct gm_facts facts;
 
 	GM_TRY(lock_unless_dry(call, &lock, err));
@@ -159,8 +172,8 @@ int gm_cache_prune(const struct gm_invocation *call, struct gm_cache_outcome *ou
 					   ? stored->folder
 					   : gm_manifest_label(root->pool, &stored->manifest),
 				   entry->reason));
-		if (lock >= 0)
+		if (lock.fd >= 0)
 			GM_TRY(gm_store_drop(root, stored->folder, err));
 	}
-	return lock < 0 ? 0 : gm_store_tidy(root, err);
+	return lock.fd < 0 ? 0 : gm_store_tidy(root, err);
 }

@@ -1,6 +1,7 @@
 /* The parts of the module builder. */
 #pragma once
 
+#include "gpumod/first_error.h"
 #include "gpumod/kbuild.h"
 
 /* jobs.c: how many compilers this process's CPUs, memory and cgroups have room for. */
@@ -27,22 +28,6 @@ struct gm_inventory gm_inventory_read(const struct gm_root *root, const char *fo
 /* In the units of a progress bar: all of the work, and what one line of make's output starts. */
 unsigned gm_inventory_work(const struct gm_inventory *inventory);
 unsigned gm_inventory_work_of_line(const struct gm_inventory *inventory, const char *line);
-
-/* first_error.c: of all that make prints, the line that best tells why it failed. */
-enum gm_clue {
-	GM_CLUE_NONE,
-	GM_CLUE_MAKE,	 /* make says which target failed */
-	GM_CLUE_TOOL,	 /* a program was not found, which Kbuild often survives */
-	GM_CLUE_REFUSAL, /* make or one of the driver's sanity checks gives up, with a reason */
-	GM_CLUE_ERROR,	 /* the compiler, the linker or modpost names a fault */
-};
-
-struct gm_first_error {
-	enum gm_clue clue;
-	char line[512];
-};
-
-void gm_first_error_feed(struct gm_first_error *first, const char *line);
 
 /* lead.c: the kernel headers that a source file includes up to nv-linux.h, as lines of C. */
 /* NULL unless it is certain. `source` is such as nvidia/nv.c, in `folder`. */

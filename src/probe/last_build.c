@@ -1,6 +1,6 @@
 /* How the last build for a kernel ended, ours or DKMS's. */
-#include "../kbuild/internal.h"
 #include "driver.h"
+#include "gpumod/first_error.h"
 #include "gpumod/paths.h"
 
 #define LOG_LIMIT (16 * GM_MIB)

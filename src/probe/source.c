@@ -1,4 +1,5 @@
 /* Recognises the driver's source, in NVIDIA's layouts and in the distributions'. */
+#include "gpumod/base/shell.h"
 #include "gpumod/probe.h"
 #include "gpumod/version.h"
 
@@ -14,26 +15,6 @@ static bool has(const struct gm_root *root, const char *folder, const char *name
 	return gm_exists(root, gm_path(root->pool, folder, name));
 }
 
-/* The last plain assignment to `name`. dkms.conf is shell, but it is never run. */
-static const char *dkms_value(struct gm_pool *pool, const struct gm_strings *lines,
-			      const char *name)
-{
-	const char *value = NULL;
-
-	gm_each(line, lines) {
-		const char *rest = gm_after(gm_after(*line + strspn(*line, " \t"), name), "=");
-
-		if (rest && (*rest == '"' || *rest == '\''))
-			value = gm_copy_n(pool, rest + 1,
-					  strcspn(rest + 1, *rest == '"' ? "\"" : "'"));
-		else if (rest && *rest == '(')
-			value = gm_copy_n(pool, rest + 1, strcspn(rest + 1, ")"));
-		else if (rest)
-			value = gm_copy_n(pool, rest, strcspn(rest, " \t\r"));
-	}
-	return value;
-}
-
 static const char *if_name(const char *text)
 {
 	return gm_starts_with(text, "nvidia") && !text[strspn(text, NAME_CHARACTERS)] ? text : NULL;
@@ -42,22 +23,22 @@ static const char *if_name(const char *text)
 static void read_dkms_conf(const struct gm_root *root, struct gm_source *source)
 {
 	struct gm_pool *pool = root->pool;
-	const struct gm_strings lines = gm_lines(pool, read_in(root, source->path, "dkms.conf"));
-	const char *renamed = dkms_value(pool, &lines, "DEST_MODULE_NAME[0]");
+	const char *conf = read_in(root, source->path, "dkms.conf");
+	const char *renamed = gm_shell_value(pool, conf, "DEST_MODULE_NAME[0]");
 
-	source->dkms_name = if_name(dkms_value(pool, &lines, "PACKAGE_NAME"));
+	source->dkms_name = if_name(gm_shell_value(pool, conf, "PACKAGE_NAME"));
 	if (gm_equal(renamed, "$PACKAGE_NAME") || gm_equal(renamed, "${PACKAGE_NAME}"))
 		renamed = source->dkms_name;
 	source->module_prefix = gm_equal(renamed, "nvidia") ? NULL : if_name(renamed);
 
-	source->patches = gm_split(pool, dkms_value(pool, &lines, "PATCH"), " \t\"'");
+	source->patches = gm_split(pool, gm_shell_value(pool, conf, "PATCH"), " \t\"'");
 	for (const char *patch;
-	     (patch = dkms_value(pool, &lines,
-				 gm_format(pool, "PATCH[%zu]", source->patches.count)));)
+	     (patch = gm_shell_value(pool, conf,
+				     gm_format(pool, "PATCH[%zu]", source->patches.count)));)
 		gm_push(pool, &source->patches, patch);
 	for (size_t i = 0; i < source->patches.count; i++)
 		gm_push(pool, &source->patch_kernels,
-			dkms_value(pool, &lines, gm_format(pool, "PATCH_MATCH[%zu]", i)));
+			gm_shell_value(pool, conf, gm_format(pool, "PATCH_MATCH[%zu]", i)));
 }
 
 static const char *version_after(struct gm_pool *pool, const char *text, const char *marker)

@@ -32,3 +32,23 @@ $(SANITIZED)/gpumod: $(call sanitized,$(SOURCES))
 	$(CC) $(SANITIZE) -o $@ $^ $(LDLIBS)
 
 -include $(patsubst %.c,$(SANITIZED)/%.d,$(SOURCES) $(SUPPORT_SOURCES) $(UNIT_SOURCES))
+
+# The tests mount and chroot, inside namespaces and folders of their own.
+AS_ROOT = $(if $(filter 0,$(shell id -u)),,sudo --preserve-env)
+SUITES = $(UNITS) $(dir $(wildcard tests/cli/conftest.py tests/vm/conftest.py tests/ship/conftest.py))
+needs = $(patsubst mk/%,$(BUILD)/%,$(wildcard $(addprefix mk/needs/,$(1))))
+# The tests run make themselves, and it must not inherit this one's job server.
+RUN_PYTHON = $(AS_ROOT) env -u MAKEFLAGS -u MFLAGS -u MAKELEVEL $(PYTHON)
+
+.PHONY: test test-full demo bench
+test: all $(UNITS) | $(call needs,test vm ship)
+	@$(RUN_PYTHON) scripts/run-tests $(SUITES)
+
+test-full: all $(UNITS) | $(call needs,test vm ship ship-full)
+	@$(RUN_PYTHON) scripts/run-tests --full $(SUITES)
+
+demo: all | $(call needs,vm)
+	@$(RUN_PYTHON) tests/vm/demo.py
+
+bench: all | $(call needs,vm bench)
+	$(foreach script,status boot build,$(RUN_PYTHON) bench/$(script).py &&) :

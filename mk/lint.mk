@@ -1,0 +1,36 @@
+# `make lint` reads the source alone. Each check is a target, so they run side by side.
+PROJECT_FILES = $(shell find . \( -path ./$(BUILD) -o -name .git \) -prune -o -type f -printf '%P\n')
+C_FILES = $(filter %.c %.h,$(PROJECT_FILES))
+scripts_for = $(sort $(filter %.$(1),$(PROJECT_FILES)) \
+	$(shell awk 'FNR == 1 && /^\#!.*($(2))/ { print FILENAME } { nextfile }' $(PROJECT_FILES)))
+LINT_EACH = printf '%s\n' $(filter %.c,$(C_FILES)) | xargs -P $(shell nproc) -n 8 sh -c
+
+.PHONY: format lint lint-format lint-tidy lint-compiler lint-cppcheck lint-shell lint-python
+format: | $(BUILD)/needs/lint
+	clang-format -i $(C_FILES)
+
+lint: lint-format lint-tidy lint-compiler lint-cppcheck lint-shell lint-python
+lint-format lint-tidy lint-compiler lint-cppcheck lint-shell lint-python: \
+	| $(BUILD)/needs/build $(BUILD)/needs/lint
+
+lint-format:
+	@clang-format --dry-run -Werror $(C_FILES)
+
+lint-tidy:
+	@$(LINT_EACH) 'clang-tidy --quiet "$$@" -- $(TIDY_FLAGS) -fno-caret-diagnostics' sh
+TIDY_FLAGS = $(subst '"$(VERSION)"',\"0\",$(PROJECT_FLAGS))
+
+lint-compiler:
+	@$(CC) $(PROJECT_FLAGS) $(WARNINGS) -Werror -fsyntax-only $(filter %.c,$(C_FILES))
+
+# cppcheck does not see members used through macros, such as a vector's capacity.
+lint-cppcheck:
+	@cppcheck --quiet --error-exitcode=1 --enable=warning,style,performance,portability \
+		--inline-suppr --suppress=unusedStructMember --std=c11 -Iinclude \
+		-D__GNUC__ -DGM_VERSION='"0"' src
+
+lint-shell:
+	@shellcheck $(call scripts_for,sh,\/sh|bash)
+
+lint-python:
+	@flake8 $(call scripts_for,py,python)

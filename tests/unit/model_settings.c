@@ -1,0 +1,52 @@
+#include "gpumod/settings.h"
+#include "support/suite.h"
+
+static const char *refusal_of(const char *text)
+{
+	struct gm_settings settings;
+	struct gm_error err;
+
+	ck_assert_int_lt(gm_settings_parse(pool, "f", text, &settings, &err), 0);
+	ck_assert_int_eq(err.exit, GM_EXIT_USAGE);
+	return gm_copy(pool, err.message);
+}
+
+START_TEST(it_is_read_as_people_type_it)
+{
+	const char *text = "\xef\xbb\xbf"
+			   "branch\t=\t535\r\n\r\n# note\r\n  auto-reload=Yes # why not\r\n"
+			   "cache_folder = '/a b#c'\r\ncache_folder = /d\r\nflavour = \"OPEN\"";
+	struct gm_settings settings;
+
+	ck_assert_int_eq(gm_settings_parse(pool, "f", text, &settings, NULL), 0);
+	ck_assert(settings.pin.branch == 535 && settings.pin.flavour == GM_FLAVOUR_OPEN);
+	ck_assert(settings.auto_reload);
+	ck_assert_str_eq(gm_join(pool, &settings.cache_folders, "|"), "/a b#c|/d");
+}
+END_TEST
+
+START_TEST(a_mistake_is_named_with_its_line)
+{
+	ck_assert_str_eq(refusal_of("\nbrnach = 535\n"), "f:2: unknown key 'brnach'");
+	ck_assert_str_eq(refusal_of("jobs = 0"),
+			 "f:1: jobs must be a number from 1 to 4096, not '0'");
+	assert_contains(refusal_of("branch 535"), "expected KEY = VALUE");
+	assert_contains(refusal_of("# note\rbranch = 535\r"), "CR alone");
+	assert_contains(refusal_of("format = 2"), "upgraded");
+	assert_contains(refusal_of("branch = 470\nversion = 535.1"), "not of branch 470");
+}
+END_TEST
+
+START_TEST(an_edit_keeps_all_other_lines)
+{
+	const struct gm_wish pin = { 550, NULL, GM_FLAVOUR_OPEN };
+
+	ck_assert_str_eq(
+		gm_settings_with_pin(pool, "# mine\r\nbranch=535\r\nversion = 535.1\r\njobs=2\r\n",
+				     &pin),
+		"# mine\r\nbranch = 550\r\njobs=2\r\nflavour = open\r\n");
+	ck_assert_str_eq(gm_settings_edit(pool, "jobs=2 # few\n", "jobs", "2"), "jobs=2 # few\n");
+}
+END_TEST
+
+SUITE(it_is_read_as_people_type_it, a_mistake_is_named_with_its_line, an_edit_keeps_all_other_lines)
