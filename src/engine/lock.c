@@ -7,6 +7,15 @@
 #include "gpumod/sys/write.h"
 
 #define LOCK_FILE GM_RUN_DIR "/lock"
+#define MADE_RUN_MARK GM_RUN_DIR "/made-run"
+
+static int make_run_folder(const struct gm_root *root, struct gm_error *err)
+{
+	const bool had_run = gm_exists(root, "/run");
+
+	GM_TRY(gm_make_folders(root, GM_RUN_DIR, err));
+	return had_run ? 0 : gm_write_text(root, MADE_RUN_MARK, "", err);
+}
 
 int gm_lock(const struct gm_root *root, unsigned seconds, struct gm_error *err)
 {
@@ -16,7 +25,7 @@ int gm_lock(const struct gm_root *root, unsigned seconds, struct gm_error *err)
 		return gm_fail_input(err, -EPERM, "run it with sudo, or add --dry-run",
 				     "this command needs root");
 	for (;; gm_sleep_ms(100)) {
-		GM_TRY(gm_make_folders(root, GM_RUN_DIR, err));
+		GM_TRY(make_run_folder(root, err));
 
 		const int fd = gm_file_try_lock(root, LOCK_FILE);
 		if (fd == -ENOENT) /* its last holder has just removed it */
@@ -35,8 +44,13 @@ void gm_unlock(const struct gm_root *root, int *fd)
 {
 	/* An image's /run is on its disk, where nothing should stay behind. */
 	if (!gm_root_is_live(root)) {
+		const bool made_run = gm_exists(root, MADE_RUN_MARK);
+
+		(void)gm_remove(root, MADE_RUN_MARK, NULL);
 		(void)gm_remove(root, LOCK_FILE, NULL);
 		(void)gm_remove(root, GM_RUN_DIR, NULL);
+		if (made_run)
+			(void)gm_remove(root, "/run", NULL);
 	}
 	gm_close(fd);
 }

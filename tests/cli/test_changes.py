@@ -38,6 +38,7 @@ def unprotected(machine: Machine) -> Machine:
     """It works now, and nothing would stop nouveau at the next boot."""
     machine.remove(BLACKLIST_FILE)
     machine.add_image(files={})
+    machine.write(SETTINGS, "persistence = off\n")
     return machine
 
 
@@ -154,7 +155,7 @@ def test_revert_keeps_and_names_an_edited_file(unprotected: Machine) -> None:
     unprotected.append(OWN_BLACKLIST, "blacklist pcspkr\n")
     assert OWN_BLACKLIST in change(unprotected, "revert")["notes"][0]
     assert unprotected.read(OWN_BLACKLIST).endswith("pcspkr\n")
-    assert not unprotected.path("/etc/gpumod").exists()
+    assert unprotected.read(SETTINGS) == "persistence = off\n"
     assert not change(unprotected, "revert")["changed"]
 
 
