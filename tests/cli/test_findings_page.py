@@ -1,0 +1,13 @@
+"""docs/findings.md has the table of the code, in its order."""
+import re
+from pathlib import Path
+
+PROJECT = Path(__file__).resolve().parents[2]
+
+
+def test_the_page_and_the_table_agree() -> None:
+    table = re.findall(r'X\(\w+,\s+"([a-z-]+)",\s+GM_(\w+)\)',
+                       (PROJECT / "include/gpumod/finding.h").read_text().replace("\\\n", ""))
+    page = re.findall(r"^### `(.*)`\n(\w+)\. \S", (PROJECT / "docs/findings.md").read_text(), re.M)
+    assert len(table) > 50
+    assert page == [(name, severity.capitalize()) for name, severity in table]
