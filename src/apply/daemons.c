@@ -45,16 +45,27 @@ void gm_forget_persistence(const struct gm_root *root, const char *address)
 	(void)gm_remove(root, gm_path(root->pool, GM_PERSISTENCE_DIR, address), NULL);
 }
 
+static int persist(const struct gm_root *root, const struct gm_strings *addresses,
+		   struct gm_error *err)
+{
+	GM_TRY(gm_nvml_set_persistence(addresses, true, err));
+	GM_TRY(gm_make_folders(root, GM_PERSISTENCE_DIR, err));
+	gm_each(address, addresses)
+		GM_TRY(gm_write_text(root, gm_path(root->pool, GM_PERSISTENCE_DIR, *address), "",
+				     err));
+	return 0;
+}
+
 /* NVML passes this on to the daemon where that runs; Ubuntu's starts with the mode off. */
 int gm_apply_persistence(struct gm_applier *applier, const struct gm_step *step,
 			 struct gm_error *err)
 {
-	const struct gm_root *root = applier->root;
+	const int r = persist(applier->root, &step->subjects, err);
 
-	GM_TRY(gm_nvml_set_persistence(&step->subjects, true, err));
-	GM_TRY(gm_make_folders(root, GM_PERSISTENCE_DIR, err));
-	gm_each(address, &step->subjects)
-		GM_TRY(gm_write_text(root, gm_path(root->pool, GM_PERSISTENCE_DIR, *address), "",
-				     err));
-	return 0;
+	/* One sick GPU must not cost the others their persistence. */
+	if (r < 0 && r != -ETIMEDOUT && step->subjects.count > 1)
+		gm_each(address, &step->subjects)
+			(void)persist(applier->root,
+				      &(struct gm_strings){ .at = address, .count = 1 }, NULL);
+	return r;
 }

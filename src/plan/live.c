@@ -96,6 +96,12 @@ void gm_plan_nodes(struct gm_planner *planner)
 			    "Make the device nodes and their /dev/char links");
 }
 
+/* sysfs shows the driver from the start of its probe, and the minor comes at the end. */
+static bool is_being_probed(const struct gm_planner *planner, const struct gm_gpu *gpu)
+{
+	return planner->goal->kind == GM_GOAL_HOTPLUG && gpu->minor < 0;
+}
+
 static struct cards sort_cards(const struct gm_planner *planner, bool swap)
 {
 	const struct gm_facts *facts = planner->facts;
@@ -107,7 +113,8 @@ static struct cards sort_cards(const struct gm_planner *planner, bool swap)
 		    !gm_driver_suits(&planner->plan.choice.driver, gpu))
 			continue;
 
-		const bool fresh = swap || gpu->binding != GM_BOUND_NVIDIA;
+		const bool fresh =
+			swap || gpu->binding != GM_BOUND_NVIDIA || is_being_probed(planner, gpu);
 		/* A running daemon knows only the GPUs that were there at its start. */
 		const bool persistent =
 			planner->goal->kind == GM_GOAL_HOTPLUG
@@ -119,7 +126,7 @@ static struct cards sort_cards(const struct gm_planner *planner, bool swap)
 			gm_push(pool, &cards.under_nouveau, gpu->address);
 		if (fresh)
 			gm_push(pool, &cards.to_bind, gpu->address);
-		if (fresh && gpu->binding != GM_BOUND_NONE)
+		if (gpu->binding == GM_BOUND_NOUVEAU || (swap && gpu->binding == GM_BOUND_NVIDIA))
 			gm_push(pool, &cards.to_move, gpu->address);
 		if ((fresh || !persistent) && facts->settings.persistence != GM_NO)
 			gm_push(pool, &cards.to_persist, gpu->address);

@@ -9,7 +9,8 @@
 
 #define UDEV_SYMBOLS(X)                                                         \
 	X(udev_new)                                                             \
-	X(udev_unref) X(udev_monitor_new_from_netlink) X(udev_monitor_unref)    \
+	X(udev_unref)                                                           \
+	X(udev_monitor_new_from_netlink) X(udev_monitor_unref)                  \
 		X(udev_monitor_filter_add_match_subsystem_devtype)              \
 			X(udev_monitor_enable_receiving) X(udev_monitor_get_fd) \
 				X(udev_monitor_receive_device) X(udev_device_unref)
@@ -32,13 +33,22 @@ bool gm_is_bound_to(const struct gm_root *root, const char *address, const char 
 	return gm_equal(driver_of(root, address), driver);
 }
 
+static bool is_probed(const struct gm_root *root, const char *address)
+{
+	const char *driver = driver_of(root, address);
+
+	return driver &&
+	       (!gm_equal(driver, "nvidia") ||
+		gm_exists(root, gm_path(root->pool, "/proc/driver/nvidia/gpus", address)));
+}
+
 static void await_events(const struct udev_api *api, struct udev_monitor *monitor,
 			 const struct gm_root *root, const char *address, int64_t deadline)
 {
 	struct pollfd events = { api->udev_monitor_get_fd(monitor), POLLIN, 0 };
 
 	/* sysfs is asked after listening has begun, so no event can slip between the two. */
-	for (int64_t left; !driver_of(root, address) && (left = deadline - gm_monotonic_ms()) > 0;)
+	for (int64_t left; !is_probed(root, address) && (left = deadline - gm_monotonic_ms()) > 0;)
 		if (poll(&events, 1, (int)left) > 0)
 			api->udev_device_unref(api->udev_monitor_receive_device(monitor));
 }
@@ -47,7 +57,7 @@ void gm_await_binding(const struct gm_root *root, const char *address, unsigned 
 {
 	struct udev_api api;
 
-	if (driver_of(root, address) || udev_api_load(&api, NULL) < 0)
+	if (is_probed(root, address) || udev_api_load(&api, NULL) < 0)
 		return;
 
 	struct udev *udev = api.udev_new();

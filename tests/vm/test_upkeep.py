@@ -22,6 +22,7 @@ def test_gpus_come_and_go() -> None:
         witness.assert_driver_runs(guest, CURRENT)
 
         gpumod(guest, "unload").expect(0)
+        await_hotplug(guest)
         assert "nvidia" not in witness.loaded_modules(guest) and witness.nodes(guest) == {}
         gpumod(guest, "load").expect(0)
         await_hotplug(guest)

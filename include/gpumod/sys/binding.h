@@ -4,7 +4,7 @@
 #include "gpumod/sys/root.h"
 
 bool gm_is_bound_to(const struct gm_root *root, const char *address, const char *driver);
-/* Waits for udev's word that some driver has taken the device, for at most `limit_ms`. */
+/* Waits for udev's word that some driver has finished taking the device, for at most `limit_ms`. */
 void gm_await_binding(const struct gm_root *root, const char *address, unsigned limit_ms);
 /* Asks the loaded drivers to take it. */
 int gm_offer_device(const struct gm_root *root, const char *address);
