@@ -2,16 +2,20 @@
 PREFIX ?= /usr/local
 BINDIR ?= $(PREFIX)/bin
 DATADIR ?= $(PREFIX)/share
+ZSHDIR ?= $(DATADIR)/zsh/site-functions
 UNITDIR ?= $(if $(filter /usr /usr/local,$(PREFIX)),$(PREFIX)/lib/systemd/system,/etc/systemd/system)
 UDEVDIR ?= $(if $(filter /usr /usr/local,$(PREFIX)),$(PREFIX)/lib/udev/rules.d,/etc/udev/rules.d)
 
 # $(call place,MODE,FILE,PATH) installs FILE with the program's folder filled in.
 place = sed 's|@BINDIR@|$(BINDIR)|g' $(2) | install -D -m $(1) /dev/stdin '$(DESTDIR)$(3)'
 
-.PHONY: install install-program install-units install-hooks
-install: install-program install-units install-hooks install-initramfs
+reload_daemons = [ ! -d /run/systemd/system ] || { systemctl daemon-reload && udevadm control --reload; }
+
+.PHONY: install install-program install-units install-hooks install-help uninstall
+install: install-program install-units install-hooks install-initramfs install-help
 ifeq ($(DESTDIR),)
-	-[ ! -d /run/systemd/system ] || { systemctl daemon-reload && udevadm control --reload; }
+	-$(reload_daemons)
+	-'$(BINDIR)/gpumod' hook packages-changed
 endif
 
 # The blacklist is installed as data only. `gpumod setup` puts it in force, once there is a module.
@@ -20,6 +24,7 @@ install-program: $(BUILD)/gpumod
 	install -D -m 644 -t '$(DESTDIR)$(DATADIR)/gpumod/modprobe.d' modprobe.d/*.conf
 
 install-units:
+	$(call place,755,hooks/write-metrics,/usr/lib/gpumod/write-metrics)
 	$(call place,644,udev/71-gpumod.rules,$(UDEVDIR)/71-gpumod.rules)
 	$(foreach unit,$(wildcard systemd/*),$(call place,644,$(unit),$(UNITDIR)/$(notdir $(unit))) &&) :
 	install -d '$(DESTDIR)$(UNITDIR)/multi-user.target.wants'
@@ -31,3 +36,30 @@ install-hooks:
 	$(call place,755,hooks/kernel-postrm,/etc/kernel/postrm.d/gpumod)
 	$(call place,755,hooks/kernel-install,/usr/lib/kernel/install.d/45-gpumod.install)
 	$(call place,644,hooks/apt.conf,/etc/apt/apt.conf.d/80gpumod)
+
+install-help:
+	install -D -m 644 -t '$(DESTDIR)$(DATADIR)/man/man8' man/*.8
+	install -D -m 644 -t '$(DESTDIR)$(DATADIR)/man/man5' man/*.5
+	install -D -m 644 -t '$(DESTDIR)$(DATADIR)/gpumod' schema/*.json
+	install -D -m 644 completion/gpumod.bash '$(DESTDIR)$(DATADIR)/bash-completion/completions/gpumod'
+	install -D -m 644 completion/gpumod.zsh '$(DESTDIR)$(ZSHDIR)/_gpumod'
+	install -D -m 644 -t '$(DESTDIR)$(DATADIR)/fish/vendor_completions.d' completion/gpumod.fish
+
+# Like removing the package: modules, blacklist, settings and state stay. A staged install says
+# which files to remove, so there is no second list to keep in step.
+STAGED := $(abspath $(BUILD))/staged
+uninstall:
+	rm -rf '$(STAGED)'
+	$(MAKE) -s install DESTDIR='$(STAGED)'
+ifeq ($(DESTDIR),)
+	[ ! -x '$(BINDIR)/gpumod' ] || '$(BINDIR)/gpumod' hook uninstall
+	-[ ! -L /etc/systemd/system/timers.target.wants/gpumod-metrics.timer ] || \
+		systemctl disable --now gpumod-metrics.timer
+endif
+	find '$(STAGED)' ! -type d -printf '%P\0' | xargs -0 -I{} rm -f '$(DESTDIR)/{}'
+	find '$(STAGED)' -depth -type d -regex '$(STAGED)/.*gpumod\(/modprobe.d\)?' -printf '%P\0' | \
+		xargs -0 -I{} rmdir '$(DESTDIR)/{}' 2>/dev/null || :
+	rm -rf '$(STAGED)'
+ifeq ($(DESTDIR),)
+	-$(reload_daemons)
+endif
