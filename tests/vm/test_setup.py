@@ -69,8 +69,9 @@ def test_a_bare_source_folder_needs_no_package_and_reverts_byte_for_byte() -> No
 
 
 def test_a_k80_is_steered_to_470() -> None:
+    modules = systems.built(LEGACY)
     with guest_of(systems.stock_tree(), [rig.K80]) as guest:
-        guest.install_files(systems.built(LEGACY))
+        guest.install_files(modules)
         add_settings(guest, systems.HEADLESS)
         gpumod(guest, "setup").expect(0)
         witness.assert_driver_runs(guest, LEGACY)

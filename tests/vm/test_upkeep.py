@@ -31,8 +31,9 @@ def test_gpus_come_and_go() -> None:
 
 def test_a_second_kernel_boots_with_its_module() -> None:
     release = rig.older_kernel()
+    modules = systems.built(CURRENT, release)
     with guest_of(systems.packaged_tree()) as guest:
-        guest.install_files(systems.built(CURRENT, release))
+        guest.install_files(modules)
         add_settings(guest, systems.HEADLESS)
         guest.install_packages(f"linux-image-{release}")
         assert guest.output(f"modinfo -k {release} -F version nvidia-current") == f"{CURRENT}\n"
