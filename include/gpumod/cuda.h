@@ -38,6 +38,15 @@ const char *gm_capability_name(struct gm_pool *pool, unsigned compute_capability
 /* Whether code for `targets`, such as sm_75 and compute_90, runs on such a GPU. */
 bool gm_targets_cover(const struct gm_strings *targets, unsigned compute_capability);
 
+enum gm_cuda_product {
+	GM_CUDNN,
+	GM_NCCL,
+};
+
+const char *gm_product_name(enum gm_cuda_product product); /* cuDNN */
+const char *gm_product_stem(enum gm_cuda_product product); /* cudnn, as in its files' names */
+bool gm_product_fits(enum gm_cuda_product product, const struct gm_cuda_library *library,
+		     const char *cuda);
 /* Whether NVIDIA made any build of this cuDNN major for this CUDA major. */
 bool gm_cudnn_exists_for(unsigned cudnn_major, unsigned cuda_major);
 /* Whether `framework` runs with cuDNN `version`. A minor that is unknown is not held against it. */

@@ -27,3 +27,14 @@ int gm_env_variables(struct gm_pool *pool, const struct gm_facts *facts, enum gm
 /* Evaluating the text twice adds nothing twice. */
 const char *gm_env_text(struct gm_pool *pool, const struct gm_variables *variables,
 			enum gm_env_format format);
+
+/*
+ * Those for all users, whatever the caller's own environment: none without a default toolkit, and
+ * never LD_LIBRARY_PATH, which would beat a wheel's own libraries. Fails for a value that sudo or
+ * systemd would read otherwise than a shell.
+ */
+int gm_machine_variables(struct gm_pool *pool, const struct gm_facts *facts,
+			 struct gm_variables *variables, struct gm_error *err);
+/* A line of NAME=VALUE, between `before` and `after`, for each but PATH. */
+const char *gm_assignments(struct gm_pool *pool, const struct gm_variables *variables,
+			   const char *before, const char *after);

@@ -1,9 +1,7 @@
 /* What a command wants of the machine. The commands differ in this alone. */
 #pragma once
 
-#include "gpumod/facts/hardware.h"
-
-struct gm_root;
+#include "gpumod/download.h"
 
 enum gm_goal_kind {
 	GM_GOAL_SETUP,
@@ -28,6 +26,9 @@ struct gm_goal {
 	struct gm_wish wish;
 	const struct gm_source *source;	   /* named by --driver */
 	const struct gm_root *source_root; /* the machine, or the caller's own files */
+	const struct gm_runfile *runfile;  /* that the source came out of */
+	const char *cuda;		   /* by --cuda; "" for the newest that suits */
+	struct gm_archives archives;	   /* named by --add */
 	struct gm_gpus gpus;		   /* named by --gpu */
 	const char *kernel;
 	bool all_kernels;
@@ -35,6 +36,7 @@ struct gm_goal {
 	bool unblock;
 	bool no_way_back;
 	bool purge_conflicts;
+	bool headless;
 	unsigned wait_s;
 };
 

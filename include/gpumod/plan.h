@@ -5,6 +5,7 @@
 #include "gpumod/finding.h"
 #include "gpumod/goal.h"
 #include "gpumod/holder.h"
+#include "gpumod/stack_supplies.h"
 #include "gpumod/step.h"
 
 /* What only a changing command needs to know, and `status` has no time to find out. */
@@ -20,7 +21,8 @@ struct gm_supplies {
 	struct gm_strings failed_builds;   /* in earlier runs, by gm_build_name() */
 	bool source_copied;		   /* the goal's source is among the machine's */
 	bool source_replaced;		   /* by other content of the same version, in this run */
-	struct gm_steps tried;		   /* in this run */
+	struct gm_stack_supplies stack;
+	struct gm_steps tried; /* in this run */
 };
 
 enum gm_origin {
@@ -41,6 +43,7 @@ struct gm_choice {
 
 struct gm_plan {
 	bool needs_cache, needs_catalog; /* slow to read, so only on demand: then plan again */
+	bool needs_leftovers, needs_toolkits, needs_archives;
 	const char *refusal, *refusal_fix;
 	struct gm_choice choice;
 	struct gm_steps steps;
@@ -51,6 +54,11 @@ struct gm_plan {
 struct gm_plan gm_plan(struct gm_pool *pool, const struct gm_facts *facts,
 		       const struct gm_findings *findings, const struct gm_supplies *supplies,
 		       const struct gm_goal *goal);
+
+/* Of one driver's two flavours, the one that is better for this machine. */
+const struct gm_source *gm_better_source(struct gm_pool *pool, const struct gm_facts *facts,
+					 const struct gm_goal *goal, const struct gm_source *a,
+					 const struct gm_source *b);
 
 /* The entry that has `modules` of `driver` for a kernel, or NULL. */
 const struct gm_cache_entry *gm_cached_build(const struct gm_supplies *supplies,

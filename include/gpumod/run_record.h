@@ -45,6 +45,7 @@ struct gm_run {
 	struct gm_path_changes changes;
 	struct gm_strings indexed_kernels; /* depmod follows the changes, and their undoing */
 	struct gm_strings tool_packages, driver_packages; /* added */
+	struct gm_strings stopped_units;
 	bool has_old_packages; /* displaced ones, saved in the run's folder */
 };
 
@@ -58,6 +59,7 @@ int gm_run_save(const struct gm_root *root, const struct gm_run *run, struct gm_
 int gm_run_set_aside(const struct gm_root *root, const char *folder, struct gm_error *err);
 int gm_run_forget(const struct gm_root *root, const char *folder, struct gm_error *err);
 
+bool gm_run_changes(const struct gm_run *run, const char *path);
 const char *gm_run_saved_file(struct gm_pool *pool, const struct gm_run *run,
 			      const struct gm_path_change *change);
 const char *gm_run_old_packages(struct gm_pool *pool, const struct gm_run *run);

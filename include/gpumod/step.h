@@ -2,12 +2,17 @@
 #pragma once
 
 #include "gpumod/packages.h"
+#include "gpumod/placement.h"
 
 /* The machine is looked at again between phases, and after each step of the first. */
 enum gm_phase {
 	GM_PHASE_PREPARE, /* harmless */
+	GM_PHASE_CLEAR,	  /* takes away what is in the way */
 	GM_PHASE_INSTALL,
 	GM_PHASE_IMAGE,
+	GM_PHASE_TOOLKIT,
+	GM_PHASE_ARCHIVES,
+	GM_PHASE_PATHS,
 	GM_PHASE_LIVE, /* touches the running kernel */
 };
 
@@ -19,6 +24,11 @@ enum gm_phase {
 	X(COPY_SOURCE, "copy-source", PREPARE)             \
 	X(BUILD, "build", PREPARE)                         \
 	X(MAKE_KEY, "make-key", PREPARE)                   \
+	X(BOOT_TARGET, "boot-target", CLEAR)               \
+	X(STOP_DISPLAY, "stop-display", CLEAR)             \
+	X(PURGE_PACKAGES, "purge-packages", CLEAR)         \
+	X(PURGE_RUNFILE, "purge-runfile", CLEAR)           \
+	X(REMOVE_RUNFILE, "remove-runfile", CLEAR)         \
 	X(PIN, "pin", INSTALL)                             \
 	X(HOLD_DKMS, "hold-dkms", INSTALL)                 \
 	X(RELEASE_DKMS, "release-dkms", INSTALL)           \
@@ -27,11 +37,19 @@ enum gm_phase {
 	X(REMOVE_MODULES, "remove-modules", INSTALL)       \
 	X(ENROL_KEY, "enrol-key", INSTALL)                 \
 	X(INSTALL_DRIVER, "install-driver", INSTALL)       \
+	X(INSTALL_RUNFILE, "install-runfile", INSTALL)     \
 	X(DROP_SOURCE, "drop-source", INSTALL)             \
 	X(REMOVE_STALE_DKMS, "remove-stale-dkms", INSTALL) \
 	X(UNBLOCK, "unblock", INSTALL)                     \
 	X(BLACKLIST, "blacklist", INSTALL)                 \
 	X(INITRAMFS, "initramfs", IMAGE)                   \
+	X(INSTALL_TOOLKIT, "install-toolkit", TOOLKIT)     \
+	X(LINK_TOOLKIT, "link-toolkit", TOOLKIT)           \
+	X(ADD_LIBRARY, "add-library", ARCHIVES)            \
+	X(LINK_SONAMES, "link-sonames", PATHS)             \
+	X(LOADER_FOLDERS, "loader-folders", PATHS)         \
+	X(LDCONFIG, "ldconfig", PATHS)                     \
+	X(ENVIRONMENT, "environment", PATHS)               \
 	X(STOP_DAEMONS, "stop-daemons", LIVE)              \
 	X(UNLOAD, "unload", LIVE)                          \
 	X(RELEASE_NOUVEAU, "release-nouveau", LIVE)        \
@@ -41,6 +59,8 @@ enum gm_phase {
 	X(START_DAEMONS, "start-daemons", LIVE)            \
 	X(PERSISTENCE, "persistence", LIVE)                \
 	X(LOAD_NOUVEAU, "load-nouveau", LIVE)              \
+	X(RELOAD_SYSTEMD, "reload-systemd", LIVE)          \
+	X(START_DISPLAY, "start-display", LIVE)            \
 	X(UNDO, "undo", INSTALL)
 
 #define GM_STEP_CONSTANT(name, id, phase) GM_STEP_##name,
@@ -69,6 +89,7 @@ struct gm_step {
 	struct gm_strings subjects; /* PCI addresses, units or paths */
 	struct gm_package_request packages;
 	struct gm_rules rules;
+	struct gm_file_changes files;
 };
 GM_VECTOR(gm_steps, struct gm_step);
 

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "gpumod/apply.h"
+#include "gpumod/apply_files.h"
 
 typedef int gm_step_applier(struct gm_applier *applier, const struct gm_step *step,
 			    struct gm_error *err);
@@ -19,6 +20,9 @@ gm_step_applier gm_apply_initramfs;
 gm_step_applier gm_apply_unload, gm_apply_load, gm_apply_verify;
 gm_step_applier gm_apply_nodes;
 gm_step_applier gm_apply_stop_daemons, gm_apply_start_daemons, gm_apply_persistence;
+gm_step_applier gm_apply_files, gm_apply_libraries, gm_apply_purge_runfile, gm_apply_ldconfig;
+gm_step_applier gm_apply_install_toolkit;
+gm_step_applier gm_apply_stop_display, gm_apply_start_display, gm_apply_reload_systemd;
 
 /* Ends the run with exit code 3. */
 void gm_wait_for(struct gm_applier *applier, enum gm_waiting what, const char *why);

@@ -31,6 +31,21 @@ static gm_step_applier *const appliers[GM_STEP_KINDS] = {
 	[GM_STEP_START_DAEMONS] = gm_apply_start_daemons,
 	[GM_STEP_PERSISTENCE] = gm_apply_persistence,
 	[GM_STEP_LOAD_NOUVEAU] = gm_apply_load_nouveau,
+	[GM_STEP_BOOT_TARGET] = gm_apply_files,
+	[GM_STEP_STOP_DISPLAY] = gm_apply_stop_display,
+	[GM_STEP_PURGE_PACKAGES] = gm_apply_install_driver,
+	[GM_STEP_PURGE_RUNFILE] = gm_apply_purge_runfile,
+	[GM_STEP_REMOVE_RUNFILE] = gm_apply_libraries,
+	[GM_STEP_INSTALL_RUNFILE] = gm_apply_libraries,
+	[GM_STEP_INSTALL_TOOLKIT] = gm_apply_install_toolkit,
+	[GM_STEP_LINK_TOOLKIT] = gm_apply_libraries,
+	[GM_STEP_ADD_LIBRARY] = gm_apply_libraries,
+	[GM_STEP_LINK_SONAMES] = gm_apply_libraries,
+	[GM_STEP_LOADER_FOLDERS] = gm_apply_libraries,
+	[GM_STEP_LDCONFIG] = gm_apply_ldconfig,
+	[GM_STEP_ENVIRONMENT] = gm_apply_files,
+	[GM_STEP_RELOAD_SYSTEMD] = gm_apply_reload_systemd,
+	[GM_STEP_START_DISPLAY] = gm_apply_start_display,
 };
 
 int gm_apply(struct gm_applier *applier, const struct gm_step *step, struct gm_error *err)

@@ -7,7 +7,7 @@
 #define NEWEST_CUDNN 9
 
 struct product {
-	const char *name;
+	enum gm_cuda_product kind;
 	enum gm_finding_id mismatch;
 	const struct gm_cuda_libraries *libraries;
 };
@@ -17,27 +17,19 @@ static unsigned major(const char *version)
 	return gm_version_field(version, 0);
 }
 
-static bool fits(const struct product *product, const struct gm_cuda_library *library,
-		 const struct gm_toolkit *toolkit)
-{
-	if (library->cuda)
-		return major(library->cuda) == major(toolkit->version);
-	return product->mismatch != GM_FINDING_CUDNN_MISMATCH ||
-	       gm_cudnn_exists_for(major(library->version), major(toolkit->version));
-}
-
 /* "cuDNN 8 or 9" */
 static const char *fitting_releases(struct gm_pool *pool, const struct product *product,
 				    unsigned cuda_major)
 {
 	struct gm_strings majors = { 0 };
 
-	if (product->mismatch != GM_FINDING_CUDNN_MISMATCH)
-		return product->name;
+	if (product->kind != GM_CUDNN)
+		return gm_product_name(product->kind);
 	for (unsigned cudnn = OLDEST_CUDNN; cudnn <= NEWEST_CUDNN; cudnn++)
 		if (gm_cudnn_exists_for(cudnn, cuda_major))
 			gm_push(pool, &majors, gm_format(pool, "%u", cudnn));
-	return gm_format(pool, "%s %s", product->name, gm_join(pool, &majors, " or "));
+	return gm_format(pool, "%s %s", gm_product_name(product->kind),
+			 gm_join(pool, &majors, " or "));
 }
 
 static void check_build(struct gm_checker *checker, const struct product *product)
@@ -49,7 +41,7 @@ static void check_build(struct gm_checker *checker, const struct product *produc
 		return;
 	/* Majors have different sonames, so one that fits is enough. */
 	gm_each(library, product->libraries)
-		if (fits(product, library, toolkit))
+		if (gm_product_fits(product->kind, library, toolkit->version))
 			return;
 
 	const struct gm_cuda_library *library = &product->libraries->at[0];
@@ -61,15 +53,16 @@ static void check_build(struct gm_checker *checker, const struct product *produc
 			  major(toolkit->version));
 	struct gm_finding *finding =
 		gm_raise(checker, product->mismatch, GM_NOW, fix,
-			 "%s %s is built for %s%s, but the toolkit is CUDA %s.", product->name,
-			 library->version, library->cuda ? "CUDA " : "another CUDA",
-			 gm_or(library->cuda, ""), toolkit->version);
+			 "%s %s is built for %s%s, but the toolkit is CUDA %s.",
+			 gm_product_name(product->kind), library->version,
+			 library->cuda ? "CUDA " : "another CUDA", gm_or(library->cuda, ""),
+			 toolkit->version);
 	gm_evidence(checker, finding, "%s: %s", library->path,
 		    gm_or(library->cuda_evidence, "that release has no build for this CUDA"));
 	gm_evidence(checker, finding, "%s", gm_cuda_choices(checker));
 	gm_each(other, &stack->toolkits)
 		if (library->cuda && other->kind != GM_TOOLKIT_CONDA &&
-		    fits(product, library, other)) {
+		    gm_product_fits(product->kind, library, other->version)) {
 			gm_evidence(checker, finding, "it does fit CUDA %s in %s", other->version,
 				    other->real_path);
 			finding->severity = GM_WARNING;
@@ -118,7 +111,7 @@ void gm_check_cuda_libraries(struct gm_checker *checker)
 	const struct gm_stack *stack = &checker->facts->stack;
 
 	check_build(checker,
-		    &(struct product){ "cuDNN", GM_FINDING_CUDNN_MISMATCH, &stack->cudnn });
+		    &(struct product){ GM_CUDNN, GM_FINDING_CUDNN_MISMATCH, &stack->cudnn });
 	check_cudnn_header(checker);
-	check_build(checker, &(struct product){ "NCCL", GM_FINDING_NCCL_MISMATCH, &stack->nccl });
+	check_build(checker, &(struct product){ GM_NCCL, GM_FINDING_NCCL_MISMATCH, &stack->nccl });
 }

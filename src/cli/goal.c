@@ -1,5 +1,6 @@
 /* Options to a goal. Bad ones are refused here, before anything is locked or changed. */
 #include "change.h"
+#include "gpumod/plan.h"
 #include "gpumod/probe.h"
 #include "gpumod/version.h"
 
@@ -61,6 +62,62 @@ static const char *locate(const struct gm_invocation *call, const char *given,
 	return path;
 }
 
+/* A runfile has both flavours. Unless one is asked for, the machine decides. */
+static int read_source(const struct gm_invocation *call, const char *path, struct gm_goal *goal,
+		       struct gm_error *err)
+{
+	struct gm_pool *pool = call->root.pool;
+	struct gm_source *first = gm_new(pool, struct gm_source);
+	struct gm_source *open = gm_new(pool, struct gm_source);
+	struct gm_facts facts;
+
+	GM_TRY(gm_read_source(goal->source_root, path, goal->wish.flavour, first, err));
+	goal->source = first;
+	if (goal->wish.flavour || first->driver.flavour == GM_FLAVOUR_OPEN ||
+	    gm_read_source(goal->source_root, path, GM_FLAVOUR_OPEN, open, NULL) < 0)
+		return 0;
+	GM_TRY(gm_probe(&call->root, &(struct gm_probe_scope){ .driver_only = true }, &facts, err));
+	goal->source = gm_better_source(pool, &facts, goal, first, open);
+	return 0;
+}
+
+static int read_runfile(const struct gm_invocation *call, const char *path, struct gm_goal *goal,
+			struct gm_error *err)
+{
+	struct gm_runfile *runfile = gm_new(call->root.pool, struct gm_runfile);
+
+	GM_TRY(gm_open_runfile(goal->source_root, path, runfile, err));
+	goal->runfile = runfile;
+	goal->source_root = runfile->root;
+
+	const int r = read_source(call, runfile->folder, goal, err);
+	return r < 0 ? gm_refuse_download("runfile", path, r, err) : 0;
+}
+
+static int read_cuda(const struct gm_invocation *call, struct gm_goal *goal, struct gm_error *err)
+{
+	const char *text = goal->cuda = gm_value(call, GM_OPTION_CUDA);
+	uint64_t major = 0;
+
+	if (text && *text && !gm_is_driver_version(text) && !gm_parse_number(text, 10, &major))
+		return gm_fail_input(err, -EINVAL, NULL,
+				     "--cuda needs a version such as 12.4, or none, not '%s'",
+				     text);
+	gm_each(given, &call->values[GM_OPTION_ADD]) {
+		const struct gm_root *root = NULL;
+		const char *path = locate(call, *given, &root);
+		struct gm_archive archive;
+
+		GM_TRY(gm_open_archive(root, path, &archive, err));
+		gm_each(other, &goal->archives)
+			if (other->product == archive.product)
+				return gm_fail_input(err, -EINVAL, NULL, "--add names %s twice",
+						     gm_product_name(archive.product));
+		gm_push(call->root.pool, &goal->archives, archive);
+	}
+	return 0;
+}
+
 static int read_driver(const struct gm_invocation *call, struct gm_goal *goal, struct gm_error *err)
 {
 	const char *text = gm_value(call, GM_OPTION_DRIVER);
@@ -77,10 +134,11 @@ static int read_driver(const struct gm_invocation *call, struct gm_goal *goal, s
 		return 0;
 	}
 
-	struct gm_source *source = gm_new(call->root.pool, struct gm_source);
 	const char *path = locate(call, text, &goal->source_root);
-	goal->source = source;
-	return gm_read_source(goal->source_root, path, goal->wish.flavour, source, err);
+	if (gm_is_file(goal->source_root, path) ||
+	    (gm_ends_with(path, ".run") && !gm_is_folder(goal->source_root, path)))
+		return read_runfile(call, path, goal, err);
+	return read_source(call, path, goal, err);
 }
 
 int gm_read_goal(const struct gm_invocation *call, enum gm_goal_kind kind, struct gm_goal *goal,
@@ -99,6 +157,7 @@ int gm_read_goal(const struct gm_invocation *call, enum gm_goal_kind kind, struc
 		.unblock = gm_given(call, GM_OPTION_UNBLOCK),
 		.no_way_back = gm_given(call, GM_OPTION_NO_WAY_BACK),
 		.purge_conflicts = gm_given(call, GM_OPTION_PURGE_CONFLICTS),
+		.headless = gm_given(call, GM_OPTION_HEADLESS),
 	};
 	if (flavour && !goal->wish.flavour)
 		return gm_fail_input(err, -EINVAL, NULL,
@@ -110,5 +169,6 @@ int gm_read_goal(const struct gm_invocation *call, enum gm_goal_kind kind, struc
 	GM_TRY(gm_read_wait(call, &goal->wait_s, err));
 	GM_TRY(read_gpus(call, &goal->gpus, err));
 	GM_TRY(gm_read_settings(&call->root, &settings, err));
+	GM_TRY(read_cuda(call, goal, err));
 	return read_driver(call, goal, err);
 }

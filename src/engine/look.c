@@ -4,7 +4,7 @@
 #include "gpumod/probe.h"
 #include "gpumod/progress.h"
 #include "gpumod/sys/trust.h"
-#include "internal.h"
+#include "stack.h"
 
 void gm_warn_once(struct gm_session *session, const char *warning)
 {
@@ -144,6 +144,7 @@ int gm_make_plan(struct gm_session *session, const struct gm_goal *goal, struct 
 	const struct gm_outcome *outcome = session->outcome;
 
 	read_quick_supplies(session, goal);
+	gm_read_stack_supplies(session, goal);
 	for (;;) {
 		*plan = gm_plan(session->root->pool, &outcome->facts, &outcome->verdict.findings,
 				&session->supplies, goal);
@@ -151,6 +152,8 @@ int gm_make_plan(struct gm_session *session, const struct gm_goal *goal, struct 
 			GM_TRY(read_cache(session, err));
 		else if (plan->needs_catalog)
 			GM_TRY(read_catalog(session, goal, err));
+		else if (plan->needs_leftovers || plan->needs_toolkits || plan->needs_archives)
+			GM_TRY(gm_read_slow_stack_supplies(session, goal, plan, err));
 		else
 			return 0;
 	}

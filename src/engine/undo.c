@@ -1,4 +1,5 @@
 /* Undoing one run: its files, then its packages, then all that is derived from them. */
+#include "gpumod/apply_files.h"
 #include "gpumod/depmod.h"
 #include "gpumod/paths.h"
 #include "gpumod/probe.h"
@@ -103,6 +104,35 @@ static bool touches_images(const struct gm_run *run)
 	return false;
 }
 
+/* The saved cache is back, and is right unless someone else has changed libraries meanwhile. */
+static void refresh_loader(struct gm_session *session, const struct gm_run *run,
+			   bool cache_is_right)
+{
+	struct gm_error failure;
+
+	if (gm_run_changes(run, GM_LD_CACHE_FILE) &&
+	    gm_ldconfig(session->root, cache_is_right, &failure) < 0)
+		gm_warn_once(session, gm_copy(session->root->pool, failure.message));
+}
+
+/* A display would hold the driver that is about to be swapped back, so it waits for that. */
+static void restore_services(struct gm_session *session, const struct gm_run *run)
+{
+	struct gm_supplies *supplies = &session->supplies;
+	bool swap_follows = supplies->tried.count == 0;
+	struct gm_error failure;
+
+	supplies->stack.reload_systemd |= gm_run_changes(run, GM_SERVICES_FILE);
+	gm_each(step, &supplies->tried)
+		swap_follows |= gm_step_phase(step->kind) == GM_PHASE_LIVE;
+	if (swap_follows)
+		gm_each(unit, &run->stopped_units)
+			gm_strings_add_once(session->root->pool, &supplies->stack.units_to_start,
+					    *unit);
+	else if (gm_start_units(session->root, &run->stopped_units, &failure) < 0)
+		gm_warn_once(session, gm_copy(session->root->pool, failure.message));
+}
+
 int gm_undo_run(struct gm_session *session, struct gm_run *run, enum gm_package_removal removal,
 		struct gm_error *err)
 {
@@ -133,8 +163,13 @@ int gm_undo_run(struct gm_session *session, struct gm_run *run, enum gm_package_
 	GM_TRY(undo_packages(session, &facts, run, err));
 	GM_TRY(gm_reindex(root, run, err));
 	GM_TRY(regenerate_images(session, &restored.stale_images, err));
+	refresh_loader(session, run,
+		       !has_packages && !gm_strings_have(&restored.kept, GM_LD_CACHE_FILE));
+	restore_services(session, run);
 	gm_each(path, &restored.kept)
-		note(session, gm_format(root->pool,
-					"Kept %s, which was edited after gpumod wrote it.", *path));
+		if (!gm_equal(*path, GM_LD_CACHE_FILE))
+			note(session,
+			     gm_format(root->pool,
+				       "Kept %s, which was edited after gpumod wrote it.", *path));
 	return gm_run_forget(root, run->folder, err);
 }

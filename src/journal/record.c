@@ -28,6 +28,14 @@ struct gm_strings gm_damaged_run_folders(const struct gm_root *root)
 	return gm_glob(root, NUMBER_PATTERN DAMAGED "*");
 }
 
+bool gm_run_changes(const struct gm_run *run, const char *path)
+{
+	gm_each(change, &run->changes)
+		if (gm_equal(change->path, path))
+			return true;
+	return false;
+}
+
 const char *gm_run_saved_file(struct gm_pool *pool, const struct gm_run *run,
 			      const struct gm_path_change *change)
 {
@@ -75,6 +83,7 @@ int gm_run_save(const struct gm_root *root, const struct gm_run *run, struct gm_
 	gm_json_set(json, "indexed_kernels", strings_json(&run->indexed_kernels));
 	gm_json_set(json, "tool_packages", strings_json(&run->tool_packages));
 	gm_json_set(json, "driver_packages", strings_json(&run->driver_packages));
+	gm_json_set(json, "stopped_units", strings_json(&run->stopped_units));
 	gm_json_set(json, "has_old_packages", gm_json_bool(run->has_old_packages));
 
 	struct gm_json *changes = gm_json_set(json, "changes", gm_json_array());
@@ -90,7 +99,7 @@ static bool is_fingerprint(const char *text)
 	       gm_starts_with(text, GM_PRINT_LINK) || gm_starts_with(text, GM_PRINT_FILE);
 }
 
-static bool is_package_name(const char *text)
+static bool is_safe_argument(const char *text)
 {
 	return text && *text && *text != '-';
 }
@@ -155,8 +164,10 @@ int gm_run_parse(struct gm_pool *pool, const char *text, struct gm_run *run)
 	if (format < 1 || state < 0 || removal < 0 || !read.command || !changes ||
 	    !read_strings(pool, json, "indexed_kernels", gm_is_kernel_release,
 			  &read.indexed_kernels) ||
-	    !read_strings(pool, json, "tool_packages", is_package_name, &read.tool_packages) ||
-	    !read_strings(pool, json, "driver_packages", is_package_name, &read.driver_packages))
+	    !read_strings(pool, json, "tool_packages", is_safe_argument, &read.tool_packages) ||
+	    !read_strings(pool, json, "driver_packages", is_safe_argument, &read.driver_packages) ||
+	    (gm_json_get(json, "stopped_units") &&
+	     !read_strings(pool, json, "stopped_units", is_safe_argument, &read.stopped_units)))
 		return -EBADMSG;
 	for (size_t i = 0; i < gm_json_count(changes); i++)
 		if (!read_change(pool, gm_json_at(changes, i), &read.changes))

@@ -162,3 +162,24 @@ const char *gm_capability_name(struct gm_pool *pool, unsigned compute_capability
 {
 	return gm_format(pool, "%u.%u", compute_capability / 10, compute_capability % 10);
 }
+
+const char *gm_product_name(enum gm_cuda_product product)
+{
+	return product == GM_CUDNN ? "cuDNN" : "NCCL";
+}
+
+const char *gm_product_stem(enum gm_cuda_product product)
+{
+	return product == GM_CUDNN ? "cudnn" : "nccl";
+}
+
+bool gm_product_fits(enum gm_cuda_product product, const struct gm_cuda_library *library,
+		     const char *cuda)
+{
+	const unsigned major = gm_version_field(cuda, 0);
+
+	if (library->cuda)
+		return gm_version_field(library->cuda, 0) == major;
+	return product != GM_CUDNN ||
+	       gm_cudnn_exists_for(gm_version_field(library->version, 0), major);
+}

@@ -157,3 +157,36 @@ int gm_env_variables(struct gm_pool *pool, const struct gm_facts *facts, enum gm
 	*variables = builder.variables;
 	return 0;
 }
+
+static struct gm_cuda_libraries shared_copies(struct gm_pool *pool,
+					      const struct gm_cuda_libraries *libraries)
+{
+	struct gm_cuda_libraries shared = { 0 };
+
+	gm_each(library, libraries)
+		if (library->shared_path)
+			gm_push(pool, &shared, { .path = library->shared_path });
+	return shared;
+}
+
+int gm_machine_variables(struct gm_pool *pool, const struct gm_facts *facts,
+			 struct gm_variables *variables, struct gm_error *err)
+{
+	struct gm_facts for_all = *facts;
+	struct gm_variables all = { 0 }, kept = { 0 };
+
+	for_all.stack.toolkit = facts->stack.default_toolkit;
+	for_all.stack.cudnn = shared_copies(pool, &facts->stack.cudnn);
+	for_all.stack.nccl = shared_copies(pool, &facts->stack.nccl);
+	if (for_all.stack.toolkit)
+		GM_TRY(gm_env_variables(pool, &for_all, GM_ENV_SH, &all, err));
+	gm_each(variable, &all)
+		if (!gm_equal(variable->name, "LD_LIBRARY_PATH"))
+			gm_push(pool, &kept, *variable);
+	if (strpbrk(gm_assignments(pool, &kept, "", ""), "\"'\\%"))
+		return gm_fail(
+			err, -EINVAL, NULL,
+			"no CUDA variables are set: a folder has a quote, \\ or %% in its name");
+	*variables = kept;
+	return 0;
+}

@@ -109,3 +109,16 @@ const char *gm_env_text(struct gm_pool *pool, const struct gm_variables *variabl
 		formats[format].write(pool, variable, &text);
 	return gm_buffer_text(&text);
 }
+
+const char *gm_assignments(struct gm_pool *pool, const struct gm_variables *variables,
+			   const char *before, const char *after)
+{
+	struct gm_buffer text = { 0 };
+
+	gm_each(variable, variables)
+		if (!gm_equal(variable->name, "PATH"))
+			gm_append(pool, &text, "%s%s=%s%s\n", before, variable->name,
+				  gm_or(variable->value, gm_join(pool, &variable->folders, ":")),
+				  after);
+	return gm_buffer_text(&text);
+}

@@ -36,7 +36,7 @@ bool gm_driver_suits(const struct gm_driver *driver, const struct gm_gpu *gpu)
 	return !driver->version || gm_gpu_fit(&gpu->model, driver) == GM_FITS;
 }
 
-static struct gm_gpus gpus_to_suit(const struct gm_planner *planner)
+struct gm_gpus gm_gpus_to_suit(const struct gm_planner *planner)
 {
 	struct gm_gpus gpus = { 0 };
 
@@ -118,6 +118,21 @@ static bool is_better(const struct candidate *a, const struct candidate *b)
 	const bool open_by_default =
 		gm_version_field(a->driver.version, 0) >= FIRST_BRANCH_OPEN_BY_DEFAULT;
 	return order != 0 ? order > 0 : (a->driver.flavour == GM_FLAVOUR_OPEN) == open_by_default;
+}
+
+const struct gm_source *gm_better_source(struct gm_pool *pool, const struct gm_facts *facts,
+					 const struct gm_goal *goal, const struct gm_source *a,
+					 const struct gm_source *b)
+{
+	static const struct gm_supplies none;
+	const struct gm_planner planner = {
+		.pool = pool, .facts = facts, .supplies = &none, .goal = goal
+	};
+	const struct gm_gpus gpus = gm_gpus_to_suit(&planner);
+	const struct candidate first = weigh(&planner, &gpus, &a->driver);
+	const struct candidate second = weigh(&planner, &gpus, &b->driver);
+
+	return is_better(&first, &second) ? a : b;
 }
 
 static struct candidate best_candidate(const struct gm_planner *planner, const struct gm_gpus *gpus,
@@ -218,7 +233,7 @@ static void warn_of_misfits(struct gm_planner *planner, const struct gm_gpus *gp
 
 bool gm_choose_driver(struct gm_planner *planner)
 {
-	const struct gm_gpus gpus = gpus_to_suit(planner);
+	const struct gm_gpus gpus = gm_gpus_to_suit(planner);
 	struct gm_wish wish = effective_wish(planner);
 	const struct candidate best = best_candidate(planner, &gpus, &wish);
 	const bool suits_none = gpus.count > 0 && best.merits[MERIT_GPUS_SUITED] == 0;

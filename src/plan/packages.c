@@ -119,7 +119,8 @@ void gm_plan_driver_packages(struct gm_planner *planner)
 	const struct gm_offer *offer = choice->offer ? choice->offer : &(struct gm_offer){ 0 };
 	const char *version = choice->driver.version;
 	const bool whole_driver = choice->origin != GM_ORIGIN_MACHINE;
-	const bool user_space = whole_driver || lacks_user_space(facts, &choice->driver);
+	const bool user_space = whole_driver || (!planner->goal->runfile &&
+						 lacks_user_space(facts, &choice->driver));
 	const bool fabric = facts->hardware.nvswitches > 0 &&
 			    !gm_equal(facts->daemons.fabric_manager.version, version);
 	struct gm_package_request request = {

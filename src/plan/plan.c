@@ -15,6 +15,31 @@ static bool choose_module_on_disk(struct gm_planner *planner)
 	return true;
 }
 
+/* False if the driver must wait: for its key, or for its GPU to be free. */
+static bool plan_driver_on_disk(struct gm_planner *planner)
+{
+	gm_plan_builds(planner);
+	if (gm_plan_enrolment(planner))
+		return false;
+	gm_plan_headless(planner);
+	/* New libraries beside a module that cannot be swapped would break the next job. */
+	if (gm_needs_swap(planner) &&
+	    !gm_libraries_match(planner->facts, planner->plan.choice.driver.version) &&
+	    gm_nvidia_is_busy(planner))
+		return false;
+	gm_plan_leftovers(planner);
+	gm_plan_pin(planner);
+	gm_plan_dkms(planner);
+	gm_plan_installs(planner);
+	gm_plan_driver_packages(planner);
+	gm_plan_runfile(planner);
+	gm_plan_tidying(planner);
+	gm_plan_unblock(planner);
+	gm_plan_blacklist(planner);
+	gm_plan_initramfs(planner);
+	return true;
+}
+
 static void plan_setup(struct gm_planner *planner)
 {
 	const struct gm_facts *facts = planner->facts;
@@ -27,23 +52,28 @@ static void plan_setup(struct gm_planner *planner)
 	gm_plan_finish_packages(planner);
 	if (!gm_choose_driver(planner))
 		return;
-	gm_plan_builds(planner);
-	if (gm_plan_enrolment(planner))
-		return;
-	/* New libraries beside a module that cannot be swapped would break the next job. */
-	if (gm_needs_swap(planner) &&
-	    !gm_libraries_match(facts, planner->plan.choice.driver.version) &&
-	    gm_nvidia_is_busy(planner))
-		return;
-	gm_plan_pin(planner);
-	gm_plan_dkms(planner);
-	gm_plan_installs(planner);
-	gm_plan_driver_packages(planner);
-	gm_plan_tidying(planner);
-	gm_plan_unblock(planner);
-	gm_plan_blacklist(planner);
-	gm_plan_initramfs(planner);
-	gm_plan_running_driver(planner, gm_needs_swap(planner));
+	if (plan_driver_on_disk(planner)) {
+		gm_plan_toolkit(planner);
+		gm_plan_paths(planner);
+		gm_plan_running_driver(planner, gm_needs_swap(planner));
+	} else {
+		gm_plan_dangling_link(planner);
+		gm_plan_paths(planner);
+	}
+}
+
+static void plan_in_container(struct gm_planner *planner)
+{
+	const struct gm_goal *goal = planner->goal;
+
+	if (goal->kind == GM_GOAL_SETUP) {
+		gm_plan_warn(planner, "this is a container: its driver belongs to the host");
+		gm_plan_toolkit(planner);
+		gm_plan_paths(planner);
+	} else if (!gm_goal_is_unattended(goal) && goal->kind != GM_GOAL_MATCH_DISK) {
+		gm_refuse(planner, "run gpumod on the host",
+			  "this is a container, and its driver belongs to the host");
+	}
 }
 
 static void plan_build(struct gm_planner *planner)
@@ -166,12 +196,10 @@ struct gm_plan gm_plan(struct gm_pool *pool, const struct gm_facts *facts,
 
 	if (gm_goal_is_unattended(goal) && !facts->history.consent)
 		return planner.plan;
-	if (!facts->system.container)
+	if (facts->system.container)
+		plan_in_container(&planner);
+	else
 		planners[goal->kind](&planner);
-	else if (goal->kind == GM_GOAL_SETUP)
-		gm_plan_warn(&planner, "this is a container: its driver belongs to the host");
-	else if (!gm_goal_is_unattended(goal))
-		gm_refuse(&planner, "run gpumod on the host",
-			  "this is a container, and its driver belongs to the host");
+	gm_plan_services(&planner);
 	return planner.plan;
 }

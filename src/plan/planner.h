@@ -32,12 +32,17 @@ bool gm_is_planned(const struct gm_planner *planner, enum gm_step_kind kind);
 /* Whether this run has taken such a step. A NULL `release` matches any. */
 bool gm_was_done(const struct gm_planner *planner, enum gm_step_kind kind, const char *release);
 bool gm_has_failed(const struct gm_planner *planner, enum gm_step_kind kind, const char *release);
+static inline bool gm_was_tried(const struct gm_planner *planner, enum gm_step_kind kind)
+{
+	return gm_was_done(planner, kind, NULL) || gm_has_failed(planner, kind, NULL);
+}
 bool gm_has_target(const struct gm_targets *targets, const struct gm_kernel *kernel);
 const char *gm_chosen_label(const struct gm_planner *planner);
 
 /* choice.c. False: the plan has a refusal, or needs the cache or the catalog first. */
 bool gm_choose_driver(struct gm_planner *planner);
 bool gm_libraries_match(const struct gm_facts *facts, const char *version);
+struct gm_gpus gm_gpus_to_suit(const struct gm_planner *planner);
 bool gm_driver_suits(const struct gm_driver *driver, const struct gm_gpu *gpu);
 
 /* origin.c */
@@ -101,3 +106,19 @@ void gm_plan_running_driver(struct gm_planner *planner, bool swap);
 void gm_plan_unload(struct gm_planner *planner);
 void gm_plan_nouveau_again(struct gm_planner *planner);
 void gm_plan_nodes(struct gm_planner *planner);
+
+/* leftovers.c */
+void gm_plan_leftovers(struct gm_planner *planner);
+void gm_plan_runfile(struct gm_planner *planner);
+
+/* headless.c */
+void gm_plan_headless(struct gm_planner *planner);
+void gm_plan_services(struct gm_planner *planner);
+
+/* toolkit.c */
+void gm_plan_toolkit(struct gm_planner *planner);
+
+/* paths.c */
+void gm_plan_cuda_link(struct gm_planner *planner, const char *target);
+void gm_plan_dangling_link(struct gm_planner *planner);
+void gm_plan_paths(struct gm_planner *planner);

@@ -1,0 +1,121 @@
+/* Placing and removing files under the journal, and what is derived from them. */
+#include "appliers.h"
+#include "gpumod/depmod.h"
+#include "gpumod/sys/digest.h"
+#include "gpumod/sys/spawn.h"
+#include "gpumod/sys/write.h"
+#include "gpumod/version.h"
+
+#define LDCONFIG_LIMIT_S 300
+
+int gm_placement_print(struct gm_pool *pool, const struct gm_placement *placement,
+		       const char **print, struct gm_error *err)
+{
+	const char *digest = NULL;
+
+	if (placement->target) {
+		*print = gm_format(pool, GM_PRINT_LINK "%s", placement->target);
+		return 0;
+	}
+	if (placement->text)
+		GM_TRY(gm_digest_bytes(pool, placement->text, strlen(placement->text), &digest,
+				       err));
+	else
+		GM_TRY(gm_digest_file(placement->from_root, placement->from, &digest, err));
+	*print = gm_format(pool, GM_PRINT_FILE "%s", digest);
+	return 0;
+}
+
+static int place(struct gm_journal *journal, const struct gm_placement *placement,
+		 struct gm_error *err)
+{
+	const struct gm_root *root = journal->root;
+	const char *path = placement->path, *print = placement->print, *present = NULL;
+
+	if (!print)
+		GM_TRY(gm_placement_print(root->pool, placement, &print, err));
+	GM_TRY(gm_fingerprint(root, path, &present, err));
+	if (gm_equal(present, print))
+		return 0;
+	GM_TRY(gm_journal_folders(journal, gm_dir_name(root->pool, path), err));
+	GM_TRY(gm_journal_note(journal, path, print, err));
+	GM_TRY(gm_journal_commit(journal, err));
+	if (placement->target)
+		return gm_write_link(root, path, placement->target, err);
+	if (placement->text)
+		return gm_write_file(root, path, placement->text, strlen(placement->text),
+				     placement->mode, err);
+	return gm_copy_file(placement->from_root, placement->from, root, path, placement->mode,
+			    err);
+}
+
+int gm_apply_files(struct gm_applier *applier, const struct gm_step *step, struct gm_error *err)
+{
+	gm_each(path, &step->files.removed)
+		GM_TRY(gm_journal_remove(applier->journal, *path, err));
+	gm_each(placement, &step->files.placed)
+		GM_TRY(place(applier->journal, placement, err));
+	return 0;
+}
+
+/* Saves the cache before the first library changes, and marks each later state as this run's. */
+static int note_loader_cache(struct gm_journal *journal, struct gm_error *err)
+{
+	const char *print = NULL;
+
+	GM_TRY(gm_fingerprint(journal->root, GM_LD_CACHE_FILE, &print, err));
+	GM_TRY(gm_journal_note(journal, GM_LD_CACHE_FILE, print, err));
+	return gm_journal_commit(journal, err);
+}
+
+int gm_apply_libraries(struct gm_applier *applier, const struct gm_step *step, struct gm_error *err)
+{
+	GM_TRY(note_loader_cache(applier->journal, err));
+	return gm_apply_files(applier, step, err);
+}
+
+int gm_apply_purge_runfile(struct gm_applier *applier, const struct gm_step *step,
+			   struct gm_error *err)
+{
+	struct gm_pool *pool = applier->root->pool;
+	struct gm_strings releases = { 0 };
+
+	gm_each(path, &step->files.removed) {
+		const struct gm_strings names = gm_split(
+			pool, gm_after(strstr(*path, "/lib/modules/"), "/lib/modules/"), "/");
+
+		if (names.count > 1 && gm_is_kernel_release(names.at[0]))
+			gm_strings_add_once(pool, &releases, names.at[0]);
+	}
+	gm_each(release, &releases)
+		gm_strings_add_once(pool, &applier->journal->run.indexed_kernels, *release);
+	GM_TRY(gm_apply_libraries(applier, step, err));
+	gm_each(release, &releases)
+		GM_TRY(gm_depmod(applier->root, *release, err));
+	return 0;
+}
+
+int gm_ldconfig(const struct gm_root *root, bool links_only, struct gm_error *err)
+{
+	const struct gm_root host = { .pool = root->pool, .dir = "" };
+	const bool has_own = gm_root_is_live(root) || gm_find_program(root, "ldconfig");
+	struct gm_strings argv = { 0 };
+
+	gm_push(root->pool, &argv, "ldconfig");
+	if (!has_own)
+		gm_strings_add_list(root->pool, &argv, GM_LIST("-r", root->dir));
+	if (links_only)
+		gm_push(root->pool, &argv, "-N");
+	return gm_run(has_own ? root : &host,
+		      &(struct gm_program){ .argv = gm_strings_list(root->pool, &argv),
+					    .time_limit_s = LDCONFIG_LIMIT_S },
+		      NULL, err);
+}
+
+int gm_apply_ldconfig(struct gm_applier *applier, const struct gm_step *step, struct gm_error *err)
+{
+	(void)step;
+	GM_TRY(note_loader_cache(applier->journal, err));
+	GM_TRY(gm_ldconfig(applier->root, false, err));
+	return note_loader_cache(applier->journal, err);
+}

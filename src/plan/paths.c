@@ -1,0 +1,199 @@
+/* Paths that hold for shells, sudo and services alike. A failure here never undoes the driver. */
+#include "gpumod/cuda_env.h"
+#include "planner.h"
+
+#define NOTICE "# Written by gpumod setup, which overwrites changes.\n"
+#define SUDOERS_TEXT NOTICE "Defaults env_file=" GM_SUDO_ENV_FILE "\n"
+
+static void add_repair(struct gm_planner *planner, enum gm_step_kind kind, const char *summary,
+		       struct gm_file_changes files)
+{
+	if (gm_was_tried(planner, kind) || gm_is_planned(planner, kind))
+		return;
+
+	struct gm_step *step = gm_add_step(planner, kind, "%s", summary);
+	step->files = files;
+	step->optional = true;
+}
+
+void gm_plan_cuda_link(struct gm_planner *planner, const char *target)
+{
+	struct gm_file_changes files = { 0 };
+
+	gm_push(planner->pool, &files.placed, { .path = GM_CUDA_LINK, .target = target });
+	add_repair(planner, GM_STEP_LINK_TOOLKIT,
+		   gm_format(planner->pool, "Point " GM_CUDA_LINK " at %s", target), files);
+}
+
+static bool is_under_way(const struct gm_planner *planner, enum gm_step_kind kind)
+{
+	return gm_is_planned(planner, kind) || gm_was_done(planner, kind, NULL);
+}
+
+/* What the files must then say is known only afterwards, when the plan is made anew. */
+static bool stack_will_change(const struct gm_planner *planner)
+{
+	return gm_is_planned(planner, GM_STEP_INSTALL_TOOLKIT) ||
+	       gm_is_planned(planner, GM_STEP_LINK_TOOLKIT) ||
+	       gm_is_planned(planner, GM_STEP_ADD_LIBRARY);
+}
+
+static bool stack_changes(const struct gm_planner *planner)
+{
+	return is_under_way(planner, GM_STEP_INSTALL_TOOLKIT) ||
+	       is_under_way(planner, GM_STEP_LINK_TOOLKIT) ||
+	       is_under_way(planner, GM_STEP_ADD_LIBRARY);
+}
+
+static bool misses_libraries(const struct gm_planner *planner)
+{
+	return gm_find(planner->findings, GM_FINDING_CUDA_NOT_ON_PATH) ||
+	       gm_find(planner->findings, GM_FINDING_CUPTI_NOT_ON_PATH);
+}
+
+static const struct gm_placement *written(const struct gm_planner *planner, const char *path)
+{
+	return gm_placement_at(&planner->supplies->stack.written, path);
+}
+
+/* No `text` removes the file. One that cannot be read, as in a user's dry run, is let be. */
+static void want_file(const struct gm_planner *planner, struct gm_file_changes *files,
+		      const char *path, const char *text, mode_t mode)
+{
+	const struct gm_placement *present = written(planner, path);
+
+	if (!text && present)
+		gm_push(planner->pool, &files->removed, path);
+	else if (text && (!present || !gm_equal(gm_or(present->text, text), text)))
+		gm_push(planner->pool, &files->placed,
+			{ .path = path, .text = text, .mode = mode });
+}
+
+static bool has_changes(const struct gm_file_changes *files)
+{
+	return files->placed.count + files->removed.count > 0;
+}
+
+static void plan_soname_links(struct gm_planner *planner)
+{
+	struct gm_file_changes files = { 0 };
+	struct gm_strings names = { 0 };
+
+	gm_each(file, &planner->facts->stack.soname_files) {
+		gm_push(planner->pool, &files.placed,
+			{ .path = file->path, .target = file->target });
+		gm_push(planner->pool, &names, gm_base_name(file->path));
+	}
+	if (has_changes(&files))
+		add_repair(planner, GM_STEP_LINK_SONAMES,
+			   gm_format(planner->pool, "Make links again of %s",
+				     gm_join(planner->pool, &names, ", ")),
+			   files);
+}
+
+static const char *loader_text(struct gm_planner *planner)
+{
+	struct gm_buffer text = { 0 };
+
+	gm_each(folder, &planner->facts->stack.loader_folders) {
+		if (strpbrk(*folder, "#=\n"))
+			gm_plan_warn(planner, "ldconfig cannot take the name of %s", *folder);
+		else
+			gm_append(planner->pool, &text, "%s\n", *folder);
+	}
+	return text.data ? gm_format(planner->pool, NOTICE "%s", text.data) : NULL;
+}
+
+static void plan_loader_folders(struct gm_planner *planner)
+{
+	struct gm_file_changes files = { 0 };
+
+	if (!misses_libraries(planner) && !stack_changes(planner) &&
+	    !written(planner, GM_LOADER_FILE))
+		return;
+
+	const char *text = loader_text(planner);
+	want_file(planner, &files, GM_LOADER_FILE, text, 0644);
+	if (text && !written(planner, GM_LOADER_CONF))
+		want_file(planner, &files, GM_LOADER_CONF, "include /etc/ld.so.conf.d/*.conf\n",
+			  0644);
+	if (has_changes(&files) || stack_will_change(planner))
+		add_repair(planner, GM_STEP_LOADER_FOLDERS,
+			   "List the CUDA library folders in " GM_LOADER_FILE, files);
+}
+
+static bool changes_libraries(enum gm_step_kind kind)
+{
+	return kind == GM_STEP_PURGE_RUNFILE || kind == GM_STEP_REMOVE_RUNFILE ||
+	       kind == GM_STEP_INSTALL_RUNFILE || kind == GM_STEP_ADD_LIBRARY ||
+	       kind == GM_STEP_LINK_TOOLKIT || kind == GM_STEP_LINK_SONAMES ||
+	       kind == GM_STEP_LOADER_FOLDERS;
+}
+
+static void plan_ldconfig(struct gm_planner *planner)
+{
+	bool due = planner->supplies->stack.ldconfig_overdue || misses_libraries(planner);
+
+	gm_each(step, &planner->supplies->tried)
+		due = step->kind != GM_STEP_LDCONFIG && (due || changes_libraries(step->kind));
+	gm_each(step, &planner->plan.steps)
+		due |= changes_libraries(step->kind);
+	if (due)
+		gm_add_step(planner, GM_STEP_LDCONFIG, "Run ldconfig")->optional = true;
+}
+
+static void plan_environment(struct gm_planner *planner)
+{
+	const struct gm_stack_supplies *stack = &planner->supplies->stack;
+	struct gm_pool *pool = planner->pool;
+	struct gm_variables variables = { 0 };
+	struct gm_file_changes files = { 0 };
+	struct gm_error err;
+
+	/* An image sets its own variables, so they come only along with a repair. */
+	if (planner->facts->system.container && !is_under_way(planner, GM_STEP_LDCONFIG) &&
+	    !stack_changes(planner))
+		return;
+	if (gm_machine_variables(pool, planner->facts, &variables, &err) < 0) {
+		gm_plan_warn(planner, "%s", err.message);
+		return;
+	}
+
+	const bool any = variables.count > 0, sudo = any && stack->sudo_takes_env_file;
+	const char *shell = gm_env_text(pool, &variables, GM_ENV_SH);
+	const char *services = gm_assignments(pool, &variables, "DefaultEnvironment=\"", "\"");
+	want_file(planner, &files, GM_PROFILE_FILE,
+		  any ? gm_format(pool, NOTICE "%s", shell) : NULL, 0644);
+	want_file(planner, &files, GM_SERVICES_FILE,
+		  any && stack->has_systemd ? gm_format(pool, NOTICE "[Manager]\n%s", services)
+					    : NULL,
+		  0644);
+	want_file(planner, &files, GM_SUDO_ENV_FILE,
+		  sudo ? gm_format(pool, NOTICE "%s", gm_assignments(pool, &variables, "", ""))
+		       : NULL,
+		  0644);
+	want_file(planner, &files, GM_SUDOERS_FILE, sudo ? SUDOERS_TEXT : NULL, 0440);
+	if (has_changes(&files) || gm_is_planned(planner, GM_STEP_INSTALL_TOOLKIT))
+		add_repair(planner, GM_STEP_ENVIRONMENT,
+			   any || !has_changes(&files)
+				   ? "Give login shells, sudo and services CUDA_HOME and the rest"
+				   : "Remove the variables of a toolkit that is gone",
+			   files);
+}
+
+void gm_plan_dangling_link(struct gm_planner *planner)
+{
+	const struct gm_stack *stack = &planner->facts->stack;
+
+	if (stack->dangling_link && stack->link_target &&
+	    !gm_is_planned(planner, GM_STEP_INSTALL_TOOLKIT))
+		gm_plan_cuda_link(planner, stack->link_target);
+}
+
+void gm_plan_paths(struct gm_planner *planner)
+{
+	plan_soname_links(planner);
+	plan_loader_folders(planner);
+	plan_ldconfig(planner);
+	plan_environment(planner);
+}
