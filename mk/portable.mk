@@ -1,0 +1,44 @@
+# `make portable`: build/portable/gpumod, which needs only glibc, and its NOTICE.
+PORTABLE := $(BUILD)/portable
+# Debian has no static form of these, so they are built from its source packages.
+PORTABLE_BUILT := kmod pciutils systemd
+PORTABLE_PACKAGED := libarchive-dev libblkid-dev libbz2-dev libelf-dev libjson-c-dev liblz4-dev \
+	liblzma-dev libssl-dev libzstd-dev zlib1g-dev
+PORTABLE_ARCHIVES := archive blkid elf json-c crypto zstd lzma lz4 bz2 z
+PORTABLE_OBJECTS := $(SOURCES:%.c=$(PORTABLE)/obj/%.o) $(PORTABLE_BUILT:%=$(PORTABLE)/%.o)
+
+.PHONY: portable portable-source
+portable: $(PORTABLE)/gpumod $(PORTABLE)/NOTICE
+
+# Not position-independent: relocating OpenSSL's tables would be paid for by every `status`.
+$(PORTABLE)/gpumod: $(PORTABLE_OBJECTS)
+	$(CC) $(LDFLAGS) -no-pie -s -static-libgcc -Wl,--gc-sections,--as-needed -o $@ $^ \
+		$(PORTABLE_ARCHIVES:%=-l:lib%.a) -ldl -pthread
+
+$(PORTABLE)/obj/%.o: %.c | $(BUILD)/needs/build
+	@mkdir -p $(@D)
+	$(CC) $(PROJECT_FLAGS) -DGM_PORTABLE $(WARNINGS) $(CPPFLAGS) $(CFLAGS) -g0 -MMD -MP -c -o $@ $<
+
+$(EMBEDDERS:%.c=$(PORTABLE)/obj/%.o): $(EMBEDDED)
+
+$(PORTABLE)/source: | $(BUILD)/needs/portable
+	scripts/portable/fetch-sources $@.part $(PORTABLE_BUILT)
+	mv $@.part $@
+
+$(PORTABLE_BUILT:%=$(PORTABLE)/%.o): $(PORTABLE)/%.o: $(PORTABLE)/source \
+		scripts/portable/build-library | $(BUILD)/needs/build $(BUILD)/needs/portable
+	MAKEFLAGS= scripts/portable/build-library $* $< $@ >$(@:.o=.log) 2>&1 || \
+		{ tail -n 30 $(@:.o=.log); exit 1; }
+
+$(PORTABLE)/NOTICE: $(PORTABLE)/gpumod scripts/portable/notice LICENSE
+	scripts/portable/notice $< $(PORTABLE)/source $(PORTABLE_PACKAGED) >$@.part
+	mv $@.part $@
+
+# What the GPL asks of whoever passes the program on.
+portable-source: $(SOURCE_ARCHIVE) $(PORTABLE)/source
+	scripts/portable/fetch-sources $(PORTABLE)/packaged-source \
+		$$(dpkg-query -W -f '$${source:Package}=$${source:Version} ' $(PORTABLE_PACKAGED))
+	tar -cf $(PORTABLE)/gpumod-$(VERSION)-source.tar -C $(BUILD) $(notdir $<) \
+		portable/source portable/packaged-source
+
+-include $(SOURCES:%.c=$(PORTABLE)/obj/%.d)
