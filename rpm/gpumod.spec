@@ -1,0 +1,97 @@
+Name:           gpumod
+Version:        0.1.0
+Release:        1%{?dist}
+Summary:        Set up, repair and diagnose the NVIDIA driver
+License:        MIT AND BSD-3-Clause
+Source0:        %{name}-%{version}.tar.gz
+
+BuildRequires:  gcc
+BuildRequires:  make
+BuildRequires:  pkgconfig(blkid)
+BuildRequires:  pkgconfig(json-c)
+BuildRequires:  pkgconfig(libarchive)
+BuildRequires:  pkgconfig(libcrypto) >= 3
+BuildRequires:  pkgconfig(libelf)
+BuildRequires:  pkgconfig(libkmod)
+BuildRequires:  pkgconfig(libpci)
+BuildRequires:  pkgconfig(libudev)
+BuildRequires:  pkgconfig(zlib)
+
+Requires:       kmod
+# Loaded on first use, so rpm does not find them by itself.
+Requires:       libarchive.so.13()(64bit)
+Requires:       libblkid.so.1()(64bit)
+Requires:       libcrypto.so.3()(64bit)
+Requires:       libelf.so.1()(64bit)
+Requires:       libkmod.so.2()(64bit)
+Requires:       libpci.so.3()(64bit)
+Requires:       libudev.so.1()(64bit)
+Requires:       libz.so.1()(64bit)
+Recommends:     cpio
+Suggests:       mokutil
+
+%description
+gpumod takes a machine with an NVIDIA GPU from fresh to working, and keeps it
+there across kernel and driver upgrades. It builds, caches, signs and loads the
+kernel modules, keeps nouveau away and makes the device nodes. It also names
+what is wrong, now and at the next boot, from the PCI bus up to CUDA.
+
+Installing this package changes nothing until "gpumod setup" has run.
+
+%prep
+%setup -q
+
+%build
+# Without the distribution's flags, as under Debian's rpmbuild, the Makefile's own apply.
+%{?_hardened_build:%set_build_flags}
+%make_build
+
+%install
+%make_install PREFIX=%{_prefix}
+# For apt, Debian's kernel packages, initramfs-tools and mkinitcpio.
+rm -r %{buildroot}/etc %{buildroot}/usr/share/initramfs-tools %{buildroot}/usr/lib/initcpio
+
+%posttrans
+if [ -d /run/systemd/system ]; then
+    systemctl daemon-reload || :
+fi
+%{_bindir}/gpumod hook packages-changed </dev/null || :
+
+%preun
+# DKMS builds for later kernels again. The modules and the blacklist stay, so the GPU still works.
+if [ "$1" -eq 0 ]; then
+    %{_bindir}/gpumod hook uninstall </dev/null || :
+    systemctl disable --now gpumod-metrics.timer >/dev/null 2>&1 || :
+fi
+
+%postun
+if [ -d /run/systemd/system ]; then
+    systemctl daemon-reload || :
+fi
+
+# kernel-install covers a new kernel, but not headers that come after it, or a new driver.
+%transfiletriggerin -- /usr/src /usr/lib/modules /lib/modules /usr/lib/firmware/nvidia /lib/firmware/nvidia
+cat >/dev/null
+%{_bindir}/gpumod hook packages-changed </dev/null || :
+
+%files
+%license LICENSE
+%doc docs/*.md contrib
+%{_bindir}/gpumod
+%{_datadir}/gpumod
+%{_datadir}/bash-completion/completions/gpumod
+%{_datadir}/fish/vendor_completions.d/gpumod.fish
+%{_datadir}/zsh/site-functions/_gpumod
+%{_mandir}/man5/gpumod.conf.5*
+%{_mandir}/man8/gpumod.8*
+/usr/lib/gpumod
+/usr/lib/dracut/dracut.conf.d/90-gpumod.conf
+/usr/lib/dracut/modules.d/90gpumod
+/usr/lib/kernel/install.d/45-gpumod.install
+/usr/lib/systemd/system/gpumod-*
+/usr/lib/systemd/system/multi-user.target.wants/gpumod-boot.service
+/usr/lib/udev/rules.d/71-gpumod.rules
+
+%changelog
+* Fri Dec 25 2026 gpumod maintainers <gpumod@example.org> - 0.1.0-1
+- First release.
