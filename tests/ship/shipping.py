@@ -1,0 +1,95 @@
+"""What the tests of packages, manuals and fleets have in common."""
+import json
+import os
+import re
+import shutil
+import tempfile
+from pathlib import Path
+from typing import Any
+
+import rig
+from machine import GPUMOD, REPOSITORY, gpumod
+from rig import host
+
+VERSION = (REPOSITORY / "VERSION").read_text().strip()
+CONTRIB = REPOSITORY / "contrib"
+GPU_ID = "10de:2236"
+CACHE = "var/cache/gpumod"
+
+
+def make(*arguments: host.Word) -> None:
+    host.output("make", "-s", *arguments, cwd=REPOSITORY)
+
+
+def made(target: str, pattern: str) -> Path:
+    make(target)
+    (result,) = (REPOSITORY / "build").glob(pattern)
+    return result
+
+
+def commands() -> list[str]:
+    return re.findall(r"^  ([a-z]+) ", gpumod("--help").stdout, re.MULTILINE)
+
+
+def options_of(command: str) -> list[str]:
+    return re.findall(r"^  (--[a-z0-9-]+)", gpumod(command, "--help").stdout, re.MULTILINE)
+
+
+def lazy_libraries() -> set[str]:
+    return {soname for source in (REPOSITORY / "src").rglob("*.[ch]")
+            for soname in re.findall(r'GM_LAZY_LIBRARY\(\w+, "(.*?)"', source.read_text())}
+
+
+def write_script(path: Path, body: str) -> None:
+    path.parent.mkdir(parents=True, exist_ok=True)
+    path.write_text(f"#!/bin/sh\n{body}\n")
+    path.chmod(0o755)
+
+
+def install_deb(tree: rig.Tree, deb: Path) -> None:
+    shutil.copy(deb, tree / "tmp/gpumod.deb")
+    tree.install_packages("--reinstall", "/tmp/gpumod.deb")
+
+
+def give_built_modules(tree: rig.Tree) -> None:
+    """Fills a tree's cache from one real build, or from the cache that GPUMOD_CACHE names."""
+    def build(into: Path) -> None:
+        with rig.copy_of(rig.base_tree()) as builder:
+            host.output(GPUMOD, "build", "--root", builder.path, "--gpu", GPU_ID)
+            shutil.copytree(builder / CACHE / "modules", into / "modules")
+
+    source = os.environ.get("GPUMOD_CACHE") or rig.artifact("modules", [rig.repository()], build)
+    tree.install_files(Path(source), CACHE)
+
+
+def as_image(tree: rig.Tree, script: str) -> str:
+    """Runs in the tree without /proc, where the host's kernel would show as the running one."""
+    return tree.output(f"umount /proc\n{script}")
+
+
+def set_up(tree: rig.Tree) -> dict[str, Any]:
+    return json.loads(as_image(tree, f"gpumod setup --json --gpu {GPU_ID}"))
+
+
+def status_of(tree: rig.Tree, program: str = "gpumod") -> dict[str, Any]:
+    return json.loads(as_image(tree, f"{program} status --json"))
+
+
+def tree_with(name: str, *packages: str) -> Path:
+    """The base tree, with packages from the host's mirror that the rig's repository lacks."""
+    def install(tree: rig.Tree) -> None:
+        with tempfile.TemporaryDirectory(dir=tree / "tmp") as folder:
+            Path(folder, "partial").mkdir()
+            host.output(
+                "apt-get", "install", "--yes", "--download-only", "--no-install-recommends",
+                f"-oDir::State::Status={tree / 'var/lib/dpkg/status'}", f"-oDir::Cache={folder}",
+                f"-oDir::Cache::archives={folder}", "-oDebug::NoLocking=1", *packages)
+            tree.install_packages(*(f"/{deb.relative_to(tree.path)}"
+                                    for deb in Path(folder).glob("*.deb")))
+
+    return rig.derived_tree(name, rig.base_tree(), packages, install)
+
+
+def managed_tree() -> Path:
+    """A system that Ansible and cloud-init can manage."""
+    return tree_with("managed", "python3", "python3-apt", "cloud-init")

@@ -1,0 +1,111 @@
+"""Real ansible-playbook against three chroots."""
+import contextlib
+import json
+import re
+import shutil
+from pathlib import Path
+from typing import Iterator
+
+import pytest
+
+import rig
+from rig import host
+from shipping import CONTRIB, GPU_ID, install_deb, managed_tree, status_of, write_script
+
+pytestmark = pytest.mark.full
+NAMES = ("one", "two", "three")
+
+
+class Fleet:
+    def __init__(self, trees: list[rig.Tree], deb: Path, home: Path) -> None:
+        self.trees, self.home = trees, home
+        hosts = {name: {"ansible_host": str(tree.path)} for name, tree in zip(NAMES, trees)}
+        (home / "hosts.json").write_text(json.dumps({"gpu": {"hosts": hosts, "vars": {
+            "ansible_connection": "community.general.chroot",
+            "ansible_become": False,
+            "ansible_python_interpreter": "/usr/bin/python3",
+            "gpumod_package_file": str(deb),
+            "gpumod_settings": {"modules": "headless"},
+            "gpumod_setup_arguments": ["--gpu", GPU_ID],
+            "gpumod_reboot_command": "/sbin/pretend-reboot",
+        }}}))
+
+    def play(self, batches: list[int], *options: str) -> dict[str, tuple[int, int]]:
+        """How many tasks changed and failed, for each host that was reached."""
+        done = host.run(
+            ["ansible-playbook", "-i", self.home / "hosts.json", CONTRIB / "ansible/rollout.yml",
+             "-e", json.dumps({"gpumod_batches": batches}), *options],
+            env={**host.CLEAN_ENVIRONMENT, "HOME": str(self.home), "ANSIBLE_PIPELINING": "1",
+                 "ANSIBLE_GATHER_SUBSET": "!all", "ANSIBLE_REMOTE_TMP": "/tmp"})
+        print(done.stdout, done.stderr)
+        recap = {name: (int(changed), int(failed)) for name, changed, failed in re.findall(
+            r"^(\w+) +: ok=\d+ +changed=(\d+) .* failed=(\d+)", done.stdout, re.MULTILINE)}
+        assert (done.returncode != 0) == any(failed for _, failed in recap.values())
+        return recap
+
+    def having(self, pattern: str) -> list[str]:
+        return [name for name, tree in zip(NAMES, self.trees) if any(tree.path.glob(pattern))]
+
+
+@pytest.fixture
+def fleet(deb: Path, tmp_path: Path) -> Iterator[Fleet]:
+    with contextlib.ExitStack() as stack:
+        trees = [stack.enter_context(rig.copy_of(managed_tree())) for _ in NAMES]
+        for tree in trees:
+            # A chroot shares the host's kernel, so nothing in it may be able to reboot.
+            (tree / "sbin/shutdown").unlink()
+        yield Fleet(trees, deb, tmp_path)
+
+
+def test_lint(tmp_path: Path) -> None:
+    shutil.copytree(CONTRIB / "ansible", tmp_path / "ansible")
+    host.run(["ansible-lint", "--offline", "--strict", "rollout.yml", "roles"],
+             cwd=tmp_path / "ansible",
+             env={**host.CLEAN_ENVIRONMENT, "HOME": str(tmp_path)}).check()
+
+
+def test_rollout(fleet: Fleet) -> None:
+    checked = fleet.play([3], "--check")
+    assert len(checked) == 3 and all(changed and not failed for changed, failed in checked.values())
+    assert fleet.having("usr/bin/gpumod") == fleet.having("etc/gpumod") == []
+
+    # The second host gets the build of its own batch, and the third that of an earlier one.
+    assert not any(failed for _, failed in fleet.play([2, 1]).values())
+    assert fleet.having("var/log/gpumod/build-*.log") == ["one"]
+    for tree in fleet.trees:
+        status = status_of(tree)
+        assert status["healthy"] and status["safe_to_reboot"] and status["driver"]["installed"]
+    assert fleet.play([3]) == dict.fromkeys(NAMES, (0, 0))
+
+    modules = "lib/modules/*/updates/gpumod"
+    for tree in fleet.trees[1:]:
+        tree.output(f"rm -r /{modules}")
+    assert fleet.play([3], "--check") == {"one": (0, 0), "two": (1, 0), "three": (1, 0)}
+    assert fleet.having(modules) == ["one"]
+
+    (fleet.trees[1] / "etc/modprobe.d/block.conf").write_text("install nvidia-uvm /bin/false\n"
+                                                              "alias nvidia off\n")
+    stopped = fleet.play([1])
+    assert {name: failed for name, (_, failed) in stopped.items()} == {"one": 0, "two": 1}
+    assert "three" not in fleet.having(modules)
+
+
+def test_only_a_host_that_waits_for_a_reboot_gets_one(fleet: Fleet, deb: Path) -> None:
+    """A chroot never waits for anything, so a stand-in for gpumod says what it waits for."""
+    def outcome(waiting_for: object) -> str:
+        return json.dumps({"healthy": not waiting_for, "changed": False, "steps": [],
+                           "findings": [], "waiting_for": waiting_for, "waiting_because": []})
+
+    for tree, waiting_for in zip(fleet.trees, (None, "reboot", "busy-gpu")):
+        install_deb(tree, deb)
+        write_script(tree / "usr/bin/gpumod", f"""
+            [ -e /rebooted ] && echo '{outcome(None)}' && exit
+            echo '{outcome(waiting_for)}'
+            case $* in *--dry-run*) ;; *) exit {3 if waiting_for else 0} ;; esac""")
+        boot_id = "/proc/sys/kernel/random/boot_id"
+        (tree / boot_id).parent.mkdir(parents=True)
+        (tree / boot_id).write_text("first\n")
+        write_script(tree / "sbin/pretend-reboot", f"touch /rebooted; echo second >{boot_id}")
+    recap = fleet.play([3])
+    assert fleet.having("rebooted") == ["two"]
+    assert {name: failed for name, (_, failed) in recap.items()} == {"one": 0, "two": 0, "three": 1}

@@ -1,0 +1,145 @@
+"""The .deb, the .rpm and `make install`, each in a Debian tree with no systemd running."""
+import json
+import re
+import shutil
+from pathlib import Path
+
+import pytest
+
+import rig
+from machine import REPOSITORY
+from rig import host
+from shipping import (CACHE, VERSION, give_built_modules, install_deb, made, make, set_up,
+                      status_of, tree_with, write_script)
+
+BLACKLIST = "etc/modprobe.d/gpumod-nouveau.conf"
+
+
+def files_in(folder: Path) -> set[Path]:
+    return {path for path in folder.rglob("*") if not path.is_dir()}
+
+
+def assert_driver_would_load(tree: rig.Tree, release: str, folder: str) -> None:
+    """As nvidia-modprobe finds it, which loads the modules and makes the nodes on first use."""
+    modprobe = f"modprobe --set-version {release} --show-depends"
+    assert (tree / "usr/bin/nvidia-modprobe").stat().st_mode & 0o4000
+    assert "modprobe -i nvidia-current-uvm" in tree.output(f"{modprobe} nvidia-uvm")
+    loaded = tree.output(f"{modprobe} -i nvidia-current-uvm")
+    assert f"{folder}/nvidia-current.ko" in loaded and f"{folder}/nvidia-current-uvm.ko" in loaded
+
+
+def test_uninstall_removes_what_install_placed_and_no_more(tmp_path: Path) -> None:
+    make("install", f"DESTDIR={tmp_path}", "PREFIX=/opt/tools")
+    assert (tmp_path / "opt/tools/bin/gpumod").is_file()
+    assert not any(b"@BINDIR@" in path.read_bytes() for path in files_in(tmp_path))
+    other = tmp_path / "etc/kernel/postinst.d/other"
+    other.touch()
+    make("uninstall", f"DESTDIR={tmp_path}", "PREFIX=/opt/tools")
+    assert files_in(tmp_path) == {other} and not list(tmp_path.rglob("*gpumod*"))
+
+
+@pytest.mark.full
+def test_the_deb_is_clean_and_hardened(deb: Path) -> None:
+    tags = host.output("lintian", "--display-info", "--show-overrides", deb)
+    # status runs no program, so it does read dpkg's files instead of asking dpkg-query.
+    assert re.findall(r"^[EWO]: gpumod: (\S+)", tags, re.M) == ["uses-dpkg-database-directly"]
+    assert "hardening" not in tags
+    depends = re.sub(r" \(.*?\)", "", host.output("dpkg-deb", "--field", deb, "Depends"))
+    assert {"libarchive13", "libkmod2", "libpci3", "libssl3"} <= set(depends.strip().split(", "))
+
+
+@pytest.mark.full
+def test_installing_and_purging_the_deb_leaves_no_trace(stock: rig.Tree, deb: Path) -> None:
+    install_deb(stock, deb)
+    assert not any((stock / path).exists() for path in (BLACKLIST, "var/lib/gpumod", CACHE))
+    assert not list((stock / "etc/systemd").rglob("gpumod*"))
+    verdict = stock.run("systemd-analyze verify --man=no /lib/systemd/system/gpumod-*").check()
+    assert "gpumod" not in verdict.stdout + verdict.stderr
+    stock.output("dpkg --purge gpumod; rm /tmp/gpumod.deb")
+    assert stock.output("find / -xdev -name '*gpumod*'") == ""
+
+
+@pytest.mark.full
+def test_dpkg_alone_triggers_the_hook(stock: rig.Tree, deb: Path) -> None:
+    install_deb(stock, deb)
+    write_script(stock / "usr/bin/gpumod", 'echo "$@" >>/tmp/calls')
+    stock.output(f"""cd /tmp; apt-get download linux-headers-{stock.kernel[:-6]}-common
+                     dpkg --install linux-headers-*.deb""")
+    assert (stock / "tmp/calls").read_text() == "hook packages-changed\n"
+
+
+@pytest.mark.full
+def test_the_debs_life(stock: rig.Tree, deb: Path) -> None:
+    install_deb(stock, deb)
+    give_built_modules(stock)
+    assert set_up(stock)["safe_to_reboot"]
+
+    fingerprint = f"find /etc/gpumod /var/lib/gpumod /{CACHE}/modules -type f | sort | xargs cksum"
+    before = stock.output(fingerprint)
+    install_deb(stock, deb)
+    assert stock.output(fingerprint) == before and not set_up(stock)["changed"]
+
+    stock.output("cp /usr/bin/gpumod /tmp; apt-get purge --yes gpumod")
+    assert not any((stock / path).exists() for path in ("etc/gpumod", "var/lib/gpumod", CACHE))
+    assert (stock / BLACKLIST).exists()
+    assert_driver_would_load(stock, stock.kernel, "updates/gpumod")
+    assert status_of(stock, "/tmp/gpumod")["safe_to_reboot"]
+
+    other = rig.older_kernel()
+    stock.install_packages(f"linux-image-{other}", f"linux-headers-{other}")
+    assert_driver_would_load(stock, other, "updates/dkms")
+
+
+@pytest.mark.full
+def test_setup_from_a_clone() -> None:
+    needs = (REPOSITORY / "mk/needs/build").read_text().split()
+    with rig.copy_of(tree_with("developer", "git", "make", *needs)) as tree:
+        host.output("git", "clone", "--bare", "--no-local", REPOSITORY, tree / "srv/gpumod.git")
+        tree.output("""git clone file:///srv/gpumod.git /tmp/clone
+                       make -s -C /tmp/clone install CFLAGS=-O0
+                       mv /tmp/clone /tmp/elsewhere""")
+        give_built_modules(tree)
+        assert set_up(tree)["safe_to_reboot"]
+        tree.output("make -s -C /tmp/elsewhere uninstall")
+        assert not (tree / "usr/local/bin/gpumod").exists()
+        assert not list((tree / "etc/dkms").glob("nvidia*"))
+        assert_driver_would_load(tree, tree.kernel, "updates/gpumod")
+
+
+@pytest.mark.full
+def test_the_rpm_and_its_scripts(stock: rig.Tree) -> None:
+    """Debian's rpm installs it into a Debian tree, so its dependencies are not tried."""
+    package = made("rpm", f"gpumod-{VERSION}-*.rpm")
+    rpm = ("rpm", "--root", stock.path, "--nodeps")
+    host.output(*rpm, "--install", "--force-debian", package)
+    assert stock.output("gpumod --version") == f"gpumod {VERSION}\n"
+    assert (stock / "usr/lib/dracut/modules.d/90gpumod/module-setup.sh").exists()
+    assert "hook packages-changed" in host.output("rpm", "-qp", "--filetriggers", package)
+    write_script(stock / "usr/bin/gpumod", 'echo "$@" >>/tmp/calls')
+    stock.output("/usr/lib/kernel/install.d/45-gpumod.install add 6.1 /boot/entry /boot/image")
+    host.output(*rpm, "--erase", "--force-debian", "gpumod")
+    assert (stock / "tmp/calls").read_text() == "hook kernel-added 6.1\nhook uninstall\n"
+
+
+@pytest.mark.full
+def test_the_portable_program_needs_only_glibc(stock: rig.Tree, tmp_path: Path) -> None:
+    program = made("portable", "portable/gpumod")
+    needed = re.findall(r"NEEDED +(\S+)", host.output("objdump", "-p", program))
+    assert [name for name in needed if not name.startswith("ld-")] == ["libc.so.6"]
+    notice = program.with_name("NOTICE").read_text()
+    assert re.search(r"needs glibc 2\.\d+ ", notice) and "GNU GENERAL PUBLIC LICENSE" in notice
+
+    # Setup reads modules, unpacks an initramfs and hashes the cache, all with what is linked in.
+    give_built_modules(stock)
+    host.output(program, "setup", "--root", stock.path)
+    for library in re.findall(r"/\S+", host.output("ldd", program)):
+        (tmp_path / library[1:]).parent.mkdir(parents=True, exist_ok=True)
+        shutil.copy(library, tmp_path / library[1:])
+    shutil.copy(program, tmp_path)
+    (tmp_path / "proc").mkdir()
+    (tmp_path / "mnt").mkdir()
+    shutil.rmtree(stock / "var/lib/gpumod/images")
+    with rig.mounts.mounted(tmp_path / "mnt", "--bind", stock.path):
+        status = json.loads(rig.Tree(tmp_path).output(["/gpumod", "status", "--json",
+                                                       "--root=/mnt"]))
+    assert status["safe_to_reboot"] and status["driver"]["installed"]
