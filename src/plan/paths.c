@@ -30,12 +30,25 @@ static bool is_under_way(const struct gm_planner *planner, enum gm_step_kind kin
 	return gm_is_planned(planner, kind) || gm_was_done(planner, kind, NULL);
 }
 
-/* What the files must then say is known only afterwards, when the plan is made anew. */
-static bool stack_will_change(const struct gm_planner *planner)
+static bool is_new(const struct gm_planner *planner, enum gm_cuda_product product)
 {
+	const struct gm_stack *stack = &planner->facts->stack;
+
+	gm_each(archive, &planner->goal->archives)
+		if (archive->product == product && gm_is_planned(planner, GM_STEP_ADD_LIBRARY))
+			return (product == GM_CUDNN ? stack->cudnn : stack->nccl).count == 0;
+	return false;
+}
+
+/* What the files must then say is known only afterwards, when the plan is made anew. */
+static bool folders_will_change(const struct gm_planner *planner)
+{
+	const struct gm_toolkit *toolkit = planner->facts->stack.default_toolkit;
+
 	return gm_is_planned(planner, GM_STEP_INSTALL_TOOLKIT) ||
 	       gm_is_planned(planner, GM_STEP_LINK_TOOLKIT) ||
-	       gm_is_planned(planner, GM_STEP_ADD_LIBRARY);
+	       (toolkit && toolkit->kind != GM_TOOLKIT_STANDALONE &&
+		(is_new(planner, GM_CUDNN) || is_new(planner, GM_NCCL)));
 }
 
 static bool stack_changes(const struct gm_planner *planner)
@@ -117,7 +130,7 @@ static void plan_loader_folders(struct gm_planner *planner)
 	if (text && !written(planner, GM_LOADER_CONF))
 		want_file(planner, &files, GM_LOADER_CONF, "include /etc/ld.so.conf.d/*.conf\n",
 			  0644);
-	if (has_changes(&files) || stack_will_change(planner))
+	if (has_changes(&files) || folders_will_change(planner))
 		add_repair(planner, GM_STEP_LOADER_FOLDERS,
 			   "List the CUDA library folders in " GM_LOADER_FILE, files);
 }
@@ -173,7 +186,8 @@ static void plan_environment(struct gm_planner *planner)
 		       : NULL,
 		  0644);
 	want_file(planner, &files, GM_SUDOERS_FILE, sudo ? SUDOERS_TEXT : NULL, 0440);
-	if (has_changes(&files) || gm_is_planned(planner, GM_STEP_INSTALL_TOOLKIT))
+	if (has_changes(&files) || is_new(planner, GM_NCCL) ||
+	    (folders_will_change(planner) && !gm_is_planned(planner, GM_STEP_LINK_TOOLKIT)))
 		add_repair(planner, GM_STEP_ENVIRONMENT,
 			   any || !has_changes(&files)
 				   ? "Give login shells, sudo and services CUDA_HOME and the rest"
