@@ -91,7 +91,7 @@ def ldconfig_complaints(machine: Machine, *folders: str) -> str:
 
 
 def inside(machine: Machine, *command: str) -> "subprocess.CompletedProcess[str]":
-    """Runs a program of this machine with the tree's /etc and /usr/local, in a private namespace."""
+    """Runs one of this machine's programs with the tree's /etc and /usr/local mounted for it."""
     script = """mount -t overlay -o "lowerdir=$0/etc:/etc" overlay /etc
                 mount --bind "$0/usr/local" /usr/local
                 mount -t tmpfs tmpfs /run

@@ -96,9 +96,10 @@ def test_beside_a_packaged_toolkit_it_gets_its_own_folder(machine: Machine, tmp_
 
 
 def test_an_archive_must_fit_a_toolkit(ready: Machine, tmp_path: Path) -> None:
-    for archive in (cudnn_archive(tmp_path, "7.6.5", "9.2"), nccl_archive(tmp_path, "2.2.1", "9.2")):
-        assert "for CUDA 9.2, but the toolkit is CUDA 10.2" in refusal(ready, "--add", archive,
-                                                                       code=1)
+    for make, version in ((cudnn_archive, "7.6.5"), (nccl_archive, "2.2.1")):
+        archive = make(tmp_path, version, "9.2")
+        said = refusal(ready, "--add", archive, code=1)
+        assert "for CUDA 9.2, but the toolkit is CUDA 10.2" in said
     ready.remove("/usr/local/cuda*")
     assert "--cuda" in refusal(ready, "--add", archive, code=1)
 

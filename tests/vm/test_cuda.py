@@ -134,8 +134,10 @@ def place_toolkit(home: Path, version: str) -> None:
 
 def test_the_newest_toolkit_that_suits_comes_without_a_driver(packaged: rig.Tree) -> None:
     offer(packaged, {"cuda-toolkit-12-1": ("12.1.1", "cuda-drivers"),
-                     "cuda-toolkit-12-2": ("12.2.2", "dpkg"), "cuda-toolkit-12-4": ("12.4.1", "dpkg"),
-                     "cuda-toolkit-13-0": ("13.0.1", "dpkg"), "cuda-drivers": ("530.30.02", "dpkg")})
+                     "cuda-toolkit-12-2": ("12.2.2", "dpkg"),
+                     "cuda-toolkit-12-4": ("12.4.1", "dpkg"),
+                     "cuda-toolkit-13-0": ("13.0.1", "dpkg"),
+                     "cuda-drivers": ("530.30.02", "dpkg")})
     before = installed(packaged)
     assert "suits: 12.1, 12.2, 12.4" in gpumod(packaged, "setup", "--cuda", "13").expect(1).said
     assert "cuda-drivers" in gpumod(packaged, "setup", "--cuda", "12.1").expect(1).said
