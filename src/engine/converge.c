@@ -1,10 +1,12 @@
 /* The loop: look, plan, take the steps of one phase, look again. */
 #include "gpumod/initramfs.h"
+#include "gpumod/probe.h"
 #include "gpumod/progress.h"
 #include "gpumod/sys/signals.h"
 #include "internal.h"
 
 #define BUSY_POLL_MS 500
+#define SLOW_POLL_MS 5000
 #define TRIES_OF_A_STEP 2 /* more would mean that it has no effect */
 
 static bool uses_package_manager(const struct gm_steps *steps)
@@ -117,6 +119,31 @@ static bool should_wait(const struct gm_plan *plan, int64_t deadline)
 	       gm_monotonic_ms() < deadline && !gm_stop_requested();
 }
 
+/* In a pool of its own, since this may go on for days. */
+static size_t count_holders(const struct gm_session *session)
+{
+	gm_auto(gm_pool_drop) struct gm_pool *pool = gm_pool_new();
+	const struct gm_root scratch = gm_root_in(session->root, pool);
+	const struct gm_holders holders = gm_probe_holders(&scratch, &session->outcome->facts);
+	size_t count = 0;
+
+	gm_each(holder, &holders)
+		count += holder->kind != GM_HOLDER_DAEMON;
+	return count;
+}
+
+static void await_fewer_holders(const struct gm_session *session, int64_t deadline)
+{
+	const size_t before = count_holders(session);
+
+	/* With none to see, it is a daemon that cannot be restarted, or the last has just gone. */
+	if (before == 0)
+		gm_sleep_ms(SLOW_POLL_MS);
+	while (before > 0 && count_holders(session) >= before && gm_monotonic_ms() < deadline &&
+	       !gm_stop_requested())
+		gm_sleep_ms(BUSY_POLL_MS);
+}
+
 /* --wait counts from when the GPU is first found busy, not from before a build. */
 int gm_plan_when_free(struct gm_session *session, const struct gm_goal *goal, struct gm_plan *plan,
 		      struct gm_error *err)
@@ -128,7 +155,7 @@ int gm_plan_when_free(struct gm_session *session, const struct gm_goal *goal, st
 		gm_each(why, &plan->wait.why)
 			gm_warn_once(session,
 				     gm_format(session->root->pool, "waiting, since %s", *why));
-		gm_sleep_ms(BUSY_POLL_MS);
+		await_fewer_holders(session, deadline);
 		GM_TRY(gm_look(session, goal, err));
 		GM_TRY(gm_make_plan(session, goal, plan, err));
 	}

@@ -72,6 +72,17 @@ def test_every_stop_is_survived(scenario: str, share: int,
     assert tried and not violations, "\n".join(violations)
 
 
+@pytest.mark.parametrize("signal", ["INT", "HUP"])
+def test_ctrl_c_and_a_hang_up_end_at_a_safe_point(signal: str) -> None:
+    with rig.copy_of(fresh()) as tree:
+        stopped = host.run(["env", "--default-signal", "strace", "-o", "/dev/null", "-e",
+                            f"inject=sendfile:signal={signal}:when=1",
+                            BINARY, "setup", "--root", tree.path])
+        assert stopped.returncode == 1 and "interrupted at a safe point" in stopped.stderr
+        assert tree.output(f"modinfo -k {tree.kernel} -F version nvidia") == f"{CURRENT}\n"
+        assert gpumod(tree, "setup").expect(0).steps == ["initramfs"]
+
+
 @pytest.mark.full
 def test_the_sweep_catches_a_write_in_place(tmp_path: Path) -> None:
     original = (rig.PROJECT / "src/sys/write.c").read_text()
