@@ -42,6 +42,7 @@ def test_one_command_takes_a_stock_machine_from_nouveau_to_nvidia() -> None:
 def test_a_bare_source_folder_needs_no_package_and_reverts_byte_for_byte() -> None:
     with guest_of(systems.bare_tree()) as guest:
         guest.write("/etc/modprobe.d/mine.conf", "options nvidia NVreg_DeviceFileMode=0660\n")
+        guest.output(": >/etc/apt/sources.list")
         before = witness.content(guest, *BOOT_FOLDERS)
         packages = guest.read("/var/lib/dpkg/status")
 

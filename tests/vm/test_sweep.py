@@ -1,5 +1,6 @@
 """A kill, a full disk or an I/O error at every point of setup, upgrade and rollback."""
 import functools
+import shutil
 from pathlib import Path
 from typing import Callable
 
@@ -7,7 +8,7 @@ import pytest
 
 import rig
 import systems
-from product import BINARY, add_settings, gpumod
+from product import BINARY, gpumod
 from rig import host
 from sweep import FAULTS, Sweep
 from systems import CURRENT, LEGACY
@@ -26,28 +27,52 @@ cat "$kept" >"$output"
 """
 
 
+# Real modules from the real Kbuild, but small: NVIDIA's would be copied thousands of times.
+SMALL_DRIVER = {
+    "Makefile": "modules:\n\t$(MAKE) -C /lib/modules/$(KERNEL_UNAME)/build M=$(CURDIR) modules\n",
+    "Kbuild": 'obj-m := nvidia.o nvidia-uvm.o\nccflags-y += -DNV_VERSION_STRING=\\"@VERSION@\\"\n',
+    **dict.fromkeys(["nvidia.c", "nvidia-uvm.c"], '#include <linux/module.h>\n'
+                    'MODULE_LICENSE("NVIDIA");\nMODULE_VERSION(NV_VERSION_STRING);\n'),
+}
+
+
+def small_modules() -> Path:
+    def build(folder: Path) -> None:
+        with rig.copy_of(rig.toolchain_tree()) as tree:
+            for version in (LEGACY, CURRENT):
+                source = tree / f"usr/src/nvidia-{version}"
+                source.mkdir(mode=0o755)
+                for name, text in SMALL_DRIVER.items():
+                    (source / name).write_text(text.replace("@VERSION@", version))
+                gpumod(tree, "build", "--driver", version).expect(0)
+            shutil.copytree(tree / systems.CACHE, folder / systems.CACHE)
+
+    return rig.artifact("small-modules", [rig.toolchain_tree(), SMALL_DRIVER], build)
+
+
 def fresh() -> Path:
     def prepare(tree: rig.Tree) -> None:
-        add_settings(tree, systems.HEADLESS)
+        tree.install_files(small_modules())
+        systems.place_libraries(tree, CURRENT)
         generator = tree / "usr/local/sbin/mkinitramfs"
         generator.write_text(REMEMBERING_GENERATOR)
         generator.chmod(0o755)
         gpumod(tree, "setup").expect(0)
         gpumod(tree, "revert").expect(0)
 
-    return rig.derived_tree("sweep-fresh", systems.bare_tree(), [REMEMBERING_GENERATOR], prepare)
+    return rig.derived_tree("sweep-fresh", rig.base_tree(),
+                            [small_modules(), REMEMBERING_GENERATOR], prepare)
 
 
 def set_up(upgradable: bool) -> Path:
     """Set up; or that with the older driver, and the newer one's libraries already in place."""
     def prepare(tree: rig.Tree) -> None:
         if upgradable:
-            tree.install_files(systems.built(LEGACY))
             systems.place_libraries(tree, LEGACY)
         gpumod(tree, "setup").expect(0)
         systems.place_libraries(tree, CURRENT)
 
-    return rig.derived_tree("sweep-set-up", fresh(), [upgradable, systems.built(LEGACY)], prepare)
+    return rig.derived_tree("sweep-set-up", fresh(), [upgradable], prepare)
 
 
 @functools.cache
