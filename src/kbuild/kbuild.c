@@ -46,10 +46,10 @@ static int start_afresh(struct build *build, struct gm_error *err)
 
 	GM_TRY(gm_workspace_make(build->root, job, &build->workspace, err));
 	build->inventory = gm_inventory_read(build->root, build->workspace.modules, job->modules);
-	if (build->inventory.modules & GM_BIT(GM_MODULE_NVIDIA))
-		return 0;
-	return gm_fail_input(err, -EINVAL, NULL, "%s is incomplete: it lacks nvidia/nvidia.Kbuild",
-			     job->source->path);
+	/* Of a source that is laid out in an unknown way, the two that CUDA needs are expected. */
+	if (!(build->inventory.modules & GM_BIT(GM_MODULE_NVIDIA)))
+		build->inventory.modules = GM_MODULES_HEADLESS;
+	return 0;
 }
 
 static int compile(const struct build *build, struct gm_kbuild_result *result, struct gm_error *err)
