@@ -9,6 +9,16 @@ static const char hold[] =
 	"AUTOINSTALL=\"\"\n"
 	"BUILD_EXCLUSIVE_KERNEL=\"^built-by-gpumod$\"\n";
 
+/* Up to 3.0.10, `autoinstall` looks for the override before it knows the module's name. */
+#define NAMELESS_OVERRIDE OVERRIDES "/.conf"
+static const char nameless_hold[] =
+	"# Written by gpumod. `dkms autoinstall` reads this in place of each module's own "
+	"override.\n"
+	"if grep -qs built-by-gpumod \"" OVERRIDES "/$PACKAGE_NAME.conf\" \\\n"
+	"\t\"" OVERRIDES "/$PACKAGE_NAME-$PACKAGE_VERSION.conf\"; then\n"
+	"\tAUTOINSTALL=\"\"\n"
+	"fi\n";
+
 static const char *override_path(struct gm_pool *pool, const char *name)
 {
 	return gm_format(pool, OVERRIDES "/%s.conf", name);
@@ -37,6 +47,7 @@ int gm_apply_hold_dkms(struct gm_applier *applier, const struct gm_step *step, s
 	(void)step;
 	if (!name)
 		return 0;
+	GM_TRY(gm_journal_write(applier->journal, NAMELESS_OVERRIDE, nameless_hold, err));
 	/* Someone else's override stays. DKMS reads one for the version after it. */
 	if (gm_exists(applier->root, override_path(pool, name)))
 		name = gm_format(pool, "%s-%s", name, applier->choice->driver.version);
@@ -50,7 +61,7 @@ int gm_apply_release_dkms(struct gm_applier *applier, const struct gm_step *step
 	gm_each(name, &applier->supplies->dkms_held)
 		GM_TRY(gm_journal_remove(applier->journal,
 					 override_path(applier->root->pool, *name), err));
-	return 0;
+	return gm_journal_remove(applier->journal, NAMELESS_OVERRIDE, err);
 }
 
 int gm_apply_remove_stale_dkms(struct gm_applier *applier, const struct gm_step *step,

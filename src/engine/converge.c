@@ -204,7 +204,8 @@ int gm_converge(struct gm_session *session, const struct gm_goal *goal, struct g
 			session->journal.run.driver_before = version_on_disk(&outcome->facts);
 		GM_TRY(take_phase(session, goal, &plan, err));
 		ended = gm_step_phase(plan.steps.at->kind) == GM_PHASE_LIVE || outcome->wait.what;
-		/* All that needs a GPU waits for the boot unit, and nobody would read the result. */
+		/* All that needs a GPU waits for the boot unit, and nobody would read the result.
+		 */
 		if (!ended || goal->kind != GM_GOAL_BOOT || goal->wants_status)
 			GM_TRY(gm_look(session, goal, err));
 	}

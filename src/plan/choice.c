@@ -161,7 +161,7 @@ static bool is_good_enough(const struct gm_planner *planner, const struct gm_gpu
 		return false;
 	if (planner->goal->kind == GM_GOAL_BUILD)
 		return true;
-	return best->merits[MERIT_HAS_LIBRARIES] && !facts->history.interrupted &&
+	return best->merits[MERIT_HAS_LIBRARIES] && !gm_packages_are_half_installed(facts) &&
 	       (best->merits[MERIT_INSTALLED] || !gm_signatures_needed(&facts->secure_boot));
 }
 

@@ -20,6 +20,20 @@ const struct gm_source *gm_source_of(const struct gm_facts *facts, const struct 
 	return NULL;
 }
 
+bool gm_packages_are_half_installed(const struct gm_facts *facts)
+{
+	return facts->history.interrupted && facts->history.packaged;
+}
+
+/* In a bundle, a shared cache or an image. */
+static bool came_built(const struct gm_planner *planner)
+{
+	gm_each(entry, &planner->supplies->cached)
+		if (gm_driver_equal(&entry->driver, &planner->plan.choice.driver))
+			return !gm_was_done(planner, GM_STEP_BUILD, NULL);
+	return false;
+}
+
 static enum gm_origin origin_of(const struct gm_planner *planner)
 {
 	const struct gm_facts *facts = planner->facts;
@@ -43,8 +57,9 @@ static enum gm_origin origin_of(const struct gm_planner *planner)
 	    (installed && module->owner == GM_OWNER_PACKAGE))
 		return GM_ORIGIN_MACHINE;
 
-	const bool whole = installed && gm_libraries_match(facts, choice->driver.version) &&
-			   !(history->interrupted && history->packaged);
+	const bool whole = (installed || came_built(planner)) &&
+			   gm_libraries_match(facts, choice->driver.version) &&
+			   !gm_packages_are_half_installed(facts);
 	return whole ? GM_ORIGIN_MACHINE : GM_ORIGIN_PACKAGES;
 }
 

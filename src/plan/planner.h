@@ -54,6 +54,7 @@ const struct gm_source *gm_source_of(const struct gm_facts *facts, const struct 
 				     enum gm_source_place place);
 const struct gm_offer *gm_offer_of(const struct gm_planner *planner,
 				   const struct gm_driver *driver);
+bool gm_packages_are_half_installed(const struct gm_facts *facts);
 /* Decides where `driver` comes from, and who builds it. */
 void gm_settle_on(struct gm_planner *planner, const struct gm_driver *driver, struct gm_wish pin);
 

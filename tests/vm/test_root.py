@@ -73,7 +73,7 @@ def test_dkms_still_builds_other_modules_and_never_this_one(packaged: rig.Tree) 
 
 def test_a_module_that_dkms_keeps_is_left_to_it(packaged: rig.Tree) -> None:
     packaged.output(f"""cd /lib/modules/{packaged.kernel}/updates; mv gpumod dkms
-                        rm -r /etc/dkms/nvidia-current.conf /etc/gpumod /var/*/gpumod
+                        rm -r /etc/dkms/nvidia-current.conf /etc/dkms/.conf /etc/gpumod /var/*/gpumod
                         depmod {packaged.kernel}""")
     modules = witness.content(packaged, "/usr/lib/modules", "/etc/dkms")
     assert gpumod(packaged, "setup", *A10).expect(0).steps == ["pin"]
