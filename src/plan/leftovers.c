@@ -76,7 +76,7 @@ static void plan_installer_purge(struct gm_planner *planner)
 	step->files = *files;
 	if (files->removed.count == 0)
 		gm_block(planner, step, "sudo nvidia-uninstall",
-			 "nvidia-installer's log is gone, so its files are not known");
+			 "nvidia-installer's log cannot be read, so its files are not known");
 }
 
 void gm_plan_leftovers(struct gm_planner *planner)

@@ -93,7 +93,7 @@ static enum gm_tri digest_holds(struct gm_pool *pool, const struct sum_api *api,
 				const char *stated)
 {
 	struct digest digest = { api, stated ? api->EVP_MD_CTX_new() : NULL };
-	unsigned char value[EVP_MAX_MD_SIZE];
+	unsigned char value[EVP_MAX_MD_SIZE] = { 0 };
 	enum gm_tri holds = GM_UNKNOWN;
 	unsigned size = 0;
 

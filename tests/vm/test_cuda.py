@@ -1,5 +1,4 @@
-"""Runfiles, toolkits and --headless against real apt, Kbuild, Xvfb and systemd."""
-import shutil
+"""Runfiles, toolkits and --headless against real apt, Xvfb and systemd."""
 import sys
 from pathlib import Path
 from typing import Iterator
@@ -24,6 +23,13 @@ LIBDIR = "/usr/lib/x86_64-linux-gnu"
 X_PACKAGES = ("xvfb", "xauth", "mesa-utils", "libgl1-mesa-dri")
 RUNFILE_PACKAGES = ("nvidia-kernel-dkms", "libcuda1", "libnvidia-ml1", "nvidia-smi",
                     "firmware-nvidia-gsp")
+JOB_UNIT = """[Service]
+Type=oneshot
+Environment=LD_PRELOAD=libcudart.so.12
+ExecStart=sh -c 'printenv CUDA_HOME; grep -m1 -o libcudart /proc/self/maps; echo ran'
+StandardOutput=truncate:/run/job
+StandardError=null
+"""
 
 
 @pytest.fixture
@@ -49,7 +55,17 @@ def install_xvfb(tree: rig.Tree) -> None:
     tree.output("dpkg --force-unsafe-io --install /tmp/x/*.deb")
 
 
-def repacked_runfile(tree: rig.Tree, folder: Path) -> Path:
+@pytest.fixture
+def runfile() -> str:
+    def build(folder: Path) -> None:
+        with rig.copy_of(rig.base_tree()) as tree:
+            repack(tree, folder / "driver.run")
+
+    recipe = [rig.repository(), RUNFILE_PACKAGES, downloads.driver_files()[".manifest"]]
+    return str(rig.artifact("runfile", recipe, build) / "driver.run")
+
+
+def repack(tree: rig.Tree, runfile: Path) -> None:
     """NVIDIA's own source, libraries and firmware out of Debian's packages. The GL is made up."""
     for package in RUNFILE_PACKAGES:
         systems.unpack(tree, package, "/tmp/unpacked")
@@ -63,24 +79,21 @@ def repacked_runfile(tree: rig.Tree, folder: Path) -> Path:
     (source,) = unpacked.glob("usr/src/nvidia-*")
     for path in filter(Path.is_file, source.rglob("*")):
         files[f"kernel/{path.relative_to(source)}"] = path.read_bytes()
-    files["kernel/dkms.conf"] = (source / "dkms.conf").read_text().replace("-current", "")
-    shutil.rmtree(unpacked)
-    return downloads.save(folder / "driver.run",
-                          downloads.nvidia_makeself(downloads.tar(files, "zst")))
+    runfile.write_bytes(downloads.nvidia_makeself(downloads.tar(files, "")))
 
 
 def renderer(tree: rig.Tree) -> str:
     return tree.output("xvfb-run -a glxinfo -B | grep 'OpenGL renderer'")
 
 
-def test_xvfb_still_renders_after_a_runfile(tree: rig.Tree, tmp_path: Path) -> None:
+def test_xvfb_still_renders_after_a_runfile(tree: rig.Tree, runfile: str) -> None:
     install_xvfb(tree)
+    tree.install_files(systems.built(CURRENT))  # of the same source, so nothing is compiled again
     add_settings(tree, systems.HEADLESS)
-    runfile = str(repacked_runfile(tree, tmp_path))
     assert "llvmpipe" in renderer(tree)
     before = witness.content(tree, "/etc", "/usr/bin", LIBDIR)
 
-    assert "build" in gpumod(tree, "setup", "--driver", runfile, *A10).expect(0).steps
+    gpumod(tree, "setup", "--driver", runfile, *A10).expect(0)
     assert tree.output(["modinfo", "-k", tree.kernel, "-F", "version", "nvidia"]) == f"{CURRENT}\n"
     assert "libcuda.so.1" in tree.output(["ldconfig", "-p"])
     assert "communicate with the NVIDIA driver" in tree.run(["nvidia-smi"]).stdout
@@ -91,15 +104,12 @@ def test_xvfb_still_renders_after_a_runfile(tree: rig.Tree, tmp_path: Path) -> N
     assert witness.content(tree, "/etc", "/usr/bin", LIBDIR) == before
 
 
-def test_a_runfile_takes_the_packages_place_only_when_told(packaged: rig.Tree,
-                                                           tmp_path: Path) -> None:
-    runfile = repacked_runfile(packaged, tmp_path)
+def test_a_runfile_replaces_packages_only_when_told(packaged: rig.Tree, runfile: str) -> None:
     before = installed(packaged)
-    refused = gpumod(packaged, "setup", "--driver", str(runfile), *A10).expect(1)
+    refused = gpumod(packaged, "setup", "--driver", runfile, *A10).expect(1)
     assert "--purge-conflicts" in refused.said and installed(packaged) == before
 
-    add_settings(packaged, systems.HEADLESS)
-    gpumod(packaged, "setup", "--driver", str(runfile), "--purge-conflicts", *A10).expect(0)
+    gpumod(packaged, "setup", "--driver", runfile, "--purge-conflicts", *A10).expect(0)
     assert "libcuda1" not in installed(packaged)
     assert (packaged / f"{LIBDIR}/libcuda.so.1").readlink().name == f"libcuda.so.{CURRENT}"
     assert packaged.run(["modprobe", "-S", packaged.kernel, "-D", "nvidia-uvm"]).returncode == 0
@@ -168,21 +178,21 @@ def test_another_branchs_packages_are_listed_and_go_when_asked(packaged: rig.Tre
 
 def test_services_get_cuda_and_the_display_manager_stops(tmp_path: Path) -> None:
     place_toolkit(tmp_path / "cuda", "12.2.2")
-    service = ["systemd-run", "--quiet", "--wait", "--pipe", "-E", "LD_PRELOAD=libcudart.so.12",
-               "sh", "-c", "printenv CUDA_HOME; grep -m1 -o libcudart /proc/self/maps"]
+    service = "systemctl start job; cat /run/job"
     state = "systemctl get-default; systemctl is-active greeter || true"
     with systems.guest_of(systems.packaged_tree()) as guest:
         guest.install_files(tmp_path, "/usr/local")
         guest.write("/etc/systemd/system/greeter.service", "[Service]\nExecStart=sleep infinity\n"
                     "[Install]\nAlias=display-manager.service\n")
+        guest.write("/etc/systemd/system/job.service", JOB_UNIT)
         guest.output("systemctl enable --now greeter")
-        assert guest.run(service).stdout == ""
+        assert guest.output(service).split() == ["ran"]
 
         gpumod(guest, "setup", "--headless").expect(0)
-        assert guest.run(service).stdout.split() == ["/usr/local/cuda", "libcudart"]
+        assert guest.output(service).split() == ["/usr/local/cuda", "libcudart", "ran"]
         assert guest.output(state).split() == ["multi-user.target", "inactive"]
 
         gpumod(guest, "rollback").expect(0)
-        assert guest.run(service).stdout == ""
+        assert guest.output(service).split() == ["ran"]
         assert guest.output(state).split() == ["graphical.target", "active"]
         witness.assert_driver_runs(guest, CURRENT)
