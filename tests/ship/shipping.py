@@ -15,6 +15,8 @@ VERSION = (REPOSITORY / "VERSION").read_text().strip()
 CONTRIB = REPOSITORY / "contrib"
 GPU_ID = "10de:2236"
 CACHE = "var/cache/gpumod"
+# A /proc for DKMS, which needs /dev/fd, that does not show the host's kernel as the running one.
+PROCESSES_ONLY = ("-t", "proc", "-o", "subset=pid", "proc")
 
 
 def make(*arguments: host.Word) -> None:
@@ -63,8 +65,7 @@ def give_built_modules(tree: rig.Tree) -> None:
 
 
 def as_image(tree: rig.Tree, script: str) -> str:
-    """Runs in the tree without /proc, where the host's kernel would show as the running one."""
-    return tree.output(f"umount /proc\n{script}")
+    return tree.output(f"mount {' '.join(PROCESSES_ONLY)} /proc\n{script}")
 
 
 def set_up(tree: rig.Tree) -> dict[str, Any]:

@@ -10,7 +10,8 @@ import pytest
 
 import rig
 from rig import host
-from shipping import CONTRIB, GPU_ID, install_deb, managed_tree, status_of, write_script
+from shipping import (CONTRIB, GPU_ID, PROCESSES_ONLY, install_deb, managed_tree, status_of,
+                      write_script)
 
 pytestmark = pytest.mark.full
 NAMES = ("one", "two", "three")
@@ -64,6 +65,15 @@ def test_lint(tmp_path: Path) -> None:
              env={**host.CLEAN_ENVIRONMENT, "HOME": str(tmp_path)}).check()
 
 
+@pytest.fixture
+def proc(fleet: Fleet) -> Iterator[None]:
+    with contextlib.ExitStack() as stack:
+        for tree in fleet.trees:
+            stack.enter_context(rig.mounts.mounted(tree / "proc", *PROCESSES_ONLY))
+        yield
+
+
+@pytest.mark.usefixtures("proc")
 def test_rollout(fleet: Fleet) -> None:
     checked = fleet.play([3], "--check")
     assert len(checked) == 3 and all(changed and not failed for changed, failed in checked.values())

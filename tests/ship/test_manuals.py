@@ -78,7 +78,7 @@ def fish(line: str) -> set[str]:
 def zsh(line: str) -> set[str]:
     """zsh completes only in its line editor. This widget puts all matches on the line."""
     Path(".zshrc").write_text(f"""
-        autoload -U compinit; compinit -D -u
+        TMOUT=60; autoload -U compinit; compinit -C
         _gpumod() {{ source {COMPLETIONS}/gpumod.zsh }}; compdef _gpumod gpumod
         every() {{ _main_complete; compstate[insert]=all }}; zle -C every complete-word every
         zle-line-init() {{

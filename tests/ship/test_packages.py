@@ -50,7 +50,9 @@ def test_the_deb_is_clean_and_hardened(deb: Path) -> None:
 
 @pytest.mark.full
 def test_installing_and_purging_the_deb_leaves_no_trace(stock: rig.Tree, deb: Path) -> None:
+    image_time = (stock / "initrd.img").stat().st_mtime_ns
     install_deb(stock, deb)
+    assert (stock / "initrd.img").stat().st_mtime_ns == image_time
     assert not any((stock / path).exists() for path in (BLACKLIST, "var/lib/gpumod", CACHE))
     assert not list((stock / "etc/systemd").rglob("gpumod*"))
     verdict = stock.run("systemd-analyze verify --man=no /lib/systemd/system/gpumod-*").check()
