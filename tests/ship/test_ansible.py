@@ -37,7 +37,7 @@ class Fleet:
             ["ansible-playbook", "-i", self.home / "hosts.json", CONTRIB / "ansible/rollout.yml",
              "-e", json.dumps({"gpumod_batches": batches}), *options],
             env={**host.CLEAN_ENVIRONMENT, "HOME": str(self.home), "ANSIBLE_PIPELINING": "1",
-                 "ANSIBLE_GATHER_SUBSET": "!all", "ANSIBLE_REMOTE_TMP": "/tmp"})
+                 "ANSIBLE_REMOTE_TMP": "/tmp"})
         print(done.stdout, done.stderr)
         recap = {name: (int(changed), int(failed)) for name, changed, failed in re.findall(
             r"^(\w+) +: ok=\d+ +changed=(\d+) .* failed=(\d+)", done.stdout, re.MULTILINE)}
