@@ -181,7 +181,7 @@ static int read_members(struct pass *pass, struct gm_error *err)
 
 static int read_file(struct pass *pass, struct gm_error *err)
 {
-	const struct gm_root host = { pass->pool, "" };
+	const struct gm_root host = gm_live_root(pass->pool);
 	gm_auto(gm_close) int fd = gm_open(&host, pass->found.path);
 	gm_auto(gm_tar_drop) struct gm_tar *tar = NULL;
 	struct gm_bytes tail = { "", 0 };

@@ -63,7 +63,7 @@ static int signature_of(const struct gm_root *host, const char *archive, struct 
 static int write_staged(const struct gm_root *root, const struct gm_stored_list *entries,
 			struct gm_bundle_key key, const char *path, struct gm_error *err)
 {
-	const struct gm_root host = { root->pool, "" };
+	const struct gm_root host = gm_live_root(root->pool);
 	const char *staged = gm_staging_path(root->pool, path);
 	gm_auto(gm_close) int fd = gm_create(&host, staged, 0644, NULL);
 	gm_auto(gm_tar_drop) struct gm_tar *tar = NULL;
@@ -82,7 +82,7 @@ int gm_bundle_write(const struct gm_root *root, const struct gm_stored_list *ent
 		    struct gm_bundle_key key, const char *path, const char **digest,
 		    struct gm_error *err)
 {
-	const struct gm_root host = { root->pool, "" };
+	const struct gm_root host = gm_live_root(root->pool);
 	const int r = write_staged(root, entries, key, path, err);
 
 	if (r < 0)

@@ -71,7 +71,7 @@ static int choose_exports(const struct gm_invocation *call, struct gm_stored_lis
 int gm_cache_export(const struct gm_invocation *call, struct gm_cache_outcome *outcome,
 		    struct gm_error *err)
 {
-	const struct gm_root *root = &call->root, host = { root->pool, "" };
+	const struct gm_root *root = &call->root, host = gm_live_root(root->pool);
 	const char *path = gm_absolute(root->pool, call->operands.at[1]);
 	struct gm_stored_list entries = { 0 };
 	struct gm_settings settings;

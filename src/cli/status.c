@@ -3,6 +3,7 @@
 #include "gpumod/probe.h"
 #include "gpumod/python_env.h"
 #include "gpumod/report.h"
+#include "gpumod/snapshot.h"
 
 static const char *render(const struct gm_invocation *call, const struct gm_facts *facts,
 			  const struct gm_verdict *verdict)
@@ -18,17 +19,40 @@ static const char *render(const struct gm_invocation *call, const struct gm_fact
 	return gm_json_print(pool, json);
 }
 
-static int run(const struct gm_invocation *call, struct gm_error *err)
+static int probe_machine(const struct gm_invocation *call, struct gm_facts *facts,
+			 struct gm_error *err)
 {
 	struct gm_probe_scope scope = { .deep = gm_given(call, GM_OPTION_DEEP) };
+
+	GM_TRY(gm_python_environment(&call->root, gm_value(call, GM_OPTION_PYTHON), &scope.python,
+				     err));
+	return gm_probe(&call->root, &scope, facts, err);
+}
+
+static int probe_report(const struct gm_invocation *call, struct gm_facts *facts,
+			struct gm_error *err)
+{
+	static const enum gm_option need_machine[] = { GM_OPTION_ROOT, GM_OPTION_DEEP,
+						       GM_OPTION_PYTHON };
+	struct gm_snapshot *snapshot = NULL;
+
+	for (size_t i = 0; i < GM_COUNT(need_machine); i++)
+		if (gm_given(call, need_machine[i]))
+			return gm_fail_input(err, -EINVAL, NULL,
+					     "--from and --%s exclude each other",
+					     gm_option_table[need_machine[i]].name);
+	GM_TRY(gm_snapshot_load(call->root.pool, gm_value(call, GM_OPTION_FROM), &snapshot, err));
+	return gm_snapshot_probe(snapshot, facts, err);
+}
+
+static int run(const struct gm_invocation *call, struct gm_error *err)
+{
 	struct gm_facts facts;
 
 	if (gm_given(call, GM_OPTION_JSON) && gm_given(call, GM_OPTION_PROMETHEUS))
 		return gm_fail_input(err, -EINVAL, NULL,
 				     "--json and --prometheus exclude each other");
-	GM_TRY(gm_python_environment(&call->root, gm_value(call, GM_OPTION_PYTHON), &scope.python,
-				     err));
-	GM_TRY(gm_probe(&call->root, &scope, &facts, err));
+	GM_TRY((gm_given(call, GM_OPTION_FROM) ? probe_report : probe_machine)(call, &facts, err));
 
 	const struct gm_verdict verdict = gm_check(call->root.pool, &facts);
 	gm_print(render(call, &facts, &verdict));

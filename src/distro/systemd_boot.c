@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "gpumod/boot_menu.h"
+#include "gpumod/sys/answer.h"
 #include "gpumod/version.h"
 
 #define VARIABLE_FORMAT "/sys/firmware/efi/efivars/%s-4a67b082-0a4c-41cf-b6c7-440b29bb8c4f"
@@ -18,7 +19,7 @@ struct entry {
 GM_VECTOR(entries, struct entry);
 
 /* The value is UTF-16. Ids are ASCII, and ? stands for anything else in the pattern. */
-static const char *read_variable(const struct gm_root *root, const char *name)
+static const char *decode_variable(const struct gm_root *root, const char *name)
 {
 	struct gm_bytes raw = { 0 };
 	struct gm_buffer text = { 0 };
@@ -28,6 +29,17 @@ static const char *read_variable(const struct gm_root *root, const char *name)
 	for (size_t i = VARIABLE_ATTRIBUTES_SIZE; i + 1 < raw.size; i += 2)
 		gm_append_bytes(root->pool, &text, raw.data[i + 1] ? "?" : raw.data + i, 1);
 	return text.data;
+}
+
+/* As text, so that a report can replace the machine id in it. */
+static const char *read_variable(const struct gm_root *root, const char *name)
+{
+	gm_auto(gm_answer_end) struct gm_answer answer =
+		gm_answer_to(root, "loader-variable", name);
+	const char *text = answer.replayed ? NULL : decode_variable(&answer.machine, name);
+
+	gm_answer_text(&answer, "text", &text);
+	return text;
 }
 
 bool gm_started_by_systemd_boot(const struct gm_root *root)

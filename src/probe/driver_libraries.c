@@ -1,5 +1,6 @@
 /* The driver's own libraries, where the dynamic loader finds them. */
 #include "driver.h"
+#include "gpumod/sys/answer.h"
 #include "gpumod/sys/caller.h"
 
 static struct gm_strings candidates(const struct gm_root *root, const struct gm_ld_entries *cache,
@@ -19,8 +20,7 @@ static struct gm_strings candidates(const struct gm_root *root, const struct gm_
 	struct gm_strings paths = { 0 };
 
 	gm_each(folder, &from_caller)
-		if (**folder == '/')
-			gm_push(root->pool, &paths, gm_path(root->pool, *folder, soname));
+		gm_push(root->pool, &paths, gm_path(root->pool, *folder, soname));
 	gm_each(entry, cache)
 		if (gm_equal(entry->soname, soname))
 			gm_push(root->pool, &paths, entry->path);
@@ -47,17 +47,57 @@ static struct gm_library find(const struct gm_root *root, const struct gm_ld_ent
 	return (struct gm_library){ 0 };
 }
 
-void gm_probe_driver_libraries(const struct gm_root *root, struct gm_libraries *libraries)
+static int parse_cache(const struct gm_root *root, struct gm_ld_entries *cache)
 {
 	struct gm_bytes content;
-	const int r = gm_read(root, GM_LD_CACHE_FILE, GM_LD_CACHE_LIMIT, &content);
-	const bool cache_read = r == 0 && gm_ld_cache_parse(root->pool, content, &libraries->cache);
+
+	GM_TRY(gm_read(root, GM_LD_CACHE_FILE, GM_LD_CACHE_LIMIT, &content));
+	return gm_ld_cache_parse(root->pool, content, cache) ? 0 : -EBADMSG;
+}
+
+/* Those that some probe looks up. A report need not tell what else is installed. */
+static bool is_of_interest(const char *soname)
+{
+	for (const char *const *stem =
+		     GM_LIST("libcu", "libnvidia-ml.", "libnccl.", "libmpi.", "libGL.", "libEGL.");
+	     *stem; stem++)
+		if (gm_starts_with(soname, *stem))
+			return true;
+	return false;
+}
+
+static int read_cache(const struct gm_root *root, struct gm_ld_entries *cache)
+{
+	gm_auto(gm_answer_end) struct gm_answer answer =
+		gm_answer_to(root, "ld-cache", GM_LD_CACHE_FILE);
+	int r = answer.replayed ? 0 : parse_cache(&answer.machine, cache);
+
+	gm_answer_result(&answer, &r);
+	gm_answer_rows(&answer, cache);
+	for (size_t i = 0; answer.snapshot && i < cache->count; i++) {
+		struct gm_ld_entry *entry = &cache->at[i];
+
+		/* The first stays, since an empty cache counts as none. */
+		if (!answer.replayed && i > 0 && !is_of_interest(entry->soname))
+			continue;
+
+		struct gm_answer row = gm_answer_row(&answer, i);
+		gm_answer_text(&row, "soname", &entry->soname);
+		gm_answer_text(&row, "path", &entry->path);
+		*entry = (struct gm_ld_entry){ gm_or(entry->soname, ""), gm_or(entry->path, "") };
+	}
+	return r;
+}
+
+void gm_probe_driver_libraries(const struct gm_root *root, struct gm_libraries *libraries)
+{
+	const int r = read_cache(root, &libraries->cache);
 	bool nvml_stub = false;
 
 	libraries->cuda = find(root, &libraries->cache, "libcuda.so.1", &libraries->has_stand_in);
 	libraries->nvml = find(root, &libraries->cache, "libnvidia-ml.so.1", &nvml_stub);
 	/* The loader does without a cache too, but a tree without any libraries tells nothing. */
 	libraries->known =
-		cache_read || libraries->cuda.path ||
+		r == 0 || libraries->cuda.path ||
 		(r == -ENOENT && (gm_is_folder(root, "/usr/lib") || gm_is_folder(root, "/lib")));
 }

@@ -2,7 +2,9 @@
 #include <ctype.h>
 
 #include "gpumod/signing.h"
+#include "gpumod/sys/answer.h"
 #include "gpumod/sys/crypto.h"
+#include "gpumod/sys/digest.h"
 #include "secure_boot.h"
 
 struct local_key {
@@ -73,9 +75,25 @@ static enum gm_tri is_enrolled(const struct keys *keys, const struct gm_certific
 	return keys->kernel.count > 0 || keys->firmware_known ? GM_NO : GM_UNKNOWN;
 }
 
-/* False if the variable cannot be read. */
-static bool add_certificates(const struct gm_root *root, const char *name, const char *guid,
-			     struct gm_certificates *list)
+/* A report holds no certificate. Its fingerprint tells as well whether two are the same. */
+static void answer_with(struct gm_answer *answer, struct gm_certificate *certificate)
+{
+	const char *print = NULL;
+
+	if (answer->snapshot && !answer->replayed)
+		(void)gm_digest_bytes(answer->machine.pool, certificate->der.data,
+				      certificate->der.size, &print, NULL);
+	gm_answer_text(answer, "subject_name", &certificate->subject);
+	gm_answer_text(answer, "issuer_name", &certificate->issuer);
+	gm_answer_text(answer, "serial", &certificate->serial);
+	gm_answer_text(answer, "key_id", &certificate->key_id);
+	gm_answer_text(answer, "fingerprint", &print);
+	if (answer->replayed)
+		certificate->der = (struct gm_bytes){ gm_or(print, ""), strlen(gm_or(print, "")) };
+}
+
+static bool read_certificates(const struct gm_root *root, const char *name, const char *guid,
+			      struct gm_certificates *list)
 {
 	struct gm_bytes value = { 0 };
 
@@ -90,6 +108,41 @@ static bool add_certificates(const struct gm_root *root, const char *name, const
 			gm_push(root->pool, list, certificate);
 	}
 	return true;
+}
+
+/* False if the variable cannot be read. */
+static bool add_certificates(const struct gm_root *root, const char *name, const char *guid,
+			     struct gm_certificates *list)
+{
+	gm_auto(gm_answer_end) struct gm_answer answer =
+		gm_answer_to(root, "efi-certificates", name);
+	struct gm_certificates found = { 0 };
+	bool readable = !answer.replayed && read_certificates(&answer.machine, name, guid, &found);
+
+	gm_answer_flag(&answer, "readable", &readable);
+	gm_answer_rows(&answer, &found);
+	gm_each(certificate, &found) {
+		struct gm_answer row = gm_answer_row(&answer, (size_t)(certificate - found.at));
+
+		answer_with(&row, certificate);
+		gm_push(root->pool, list, *certificate);
+	}
+	return readable;
+}
+
+static bool read_certificate(const struct gm_root *root, const char *path,
+			     struct gm_certificate *certificate)
+{
+	gm_auto(gm_answer_end) struct gm_answer answer = gm_answer_to(root, "certificate", path);
+	struct gm_bytes content = { 0 };
+	bool valid = !answer.replayed &&
+		     gm_read(&answer.machine, path, GM_KEY_FILE_LIMIT, &content) == 0 &&
+		     gm_certificate_parse(root->pool, content, certificate);
+
+	gm_answer_flag(&answer, "valid", &valid);
+	if (valid)
+		answer_with(&answer, certificate);
+	return valid;
 }
 
 static void read_firmware_keys(const struct gm_root *root, struct keys *keys)
@@ -108,12 +161,10 @@ static void add_local_key(const struct gm_root *root, struct gm_signing_key path
 			  struct keys *keys)
 {
 	struct local_key local = { .paths = paths };
-	struct gm_bytes content = { 0 };
 	struct gm_stat status;
 
 	if (!paths.key || gm_stat(root, paths.key, &status) == -ENOENT ||
-	    gm_read(root, paths.certificate, GM_KEY_FILE_LIMIT, &content) < 0 ||
-	    !gm_certificate_parse(root->pool, content, &local.certificate))
+	    !read_certificate(root, paths.certificate, &local.certificate))
 		return;
 	local.paths.enrolled = is_enrolled(keys, &local.certificate);
 	local.paths.queued = has_certificate(&keys->queued, &local.certificate);

@@ -1,25 +1,13 @@
 #include "stack.h"
 
-#include <stdlib.h>
-
 #include "gpumod/python_env.h"
+#include "gpumod/sys/caller.h"
 #include "gpumod/sys/cuda.h"
 #include "gpumod/version.h"
 
 #define FIRST_DRIVER_BRANCH 100 /* Mesa's and glvnd's files have versions such as 1.7.0 */
 #define TEST_BASE_LIMIT_S 20
 #define TEST_LIMIT_PER_GPU_S 10
-
-static struct gm_strings library_path(const struct gm_root *root)
-{
-	const char *value = gm_root_is_live(root) ? getenv("LD_LIBRARY_PATH") : NULL;
-	struct gm_strings folders = gm_split(root->pool, value, ":;");
-
-	gm_each(folder, &folders)
-		if (**folder != '/')
-			*folder = gm_absolute(root->pool, *folder);
-	return folders;
-}
 
 static bool lies_in(const struct gm_libcuda *libcuda, const char *folder)
 {
@@ -128,7 +116,8 @@ void gm_probe_stack(const struct gm_root *root, const struct gm_probe_scope *sco
 
 	if (scope->driver_only)
 		return;
-	facts->stack = (struct gm_stack){ .known = true, .library_path = library_path(root) };
+	facts->stack =
+		(struct gm_stack){ .known = true, .library_path = gm_caller_library_path(root) };
 	(void)gm_python_environment(root, scope->python, &probe.python, NULL);
 	(void)gm_list(root, "/usr/local", &probe.local_names);
 	probe_libcuda(&probe);

@@ -2,6 +2,7 @@
  */
 #include "gpumod/cuda.h"
 #include "gpumod/cuda_text.h"
+#include "gpumod/sys/answer.h"
 #include "gpumod/sys/elf.h"
 #include "gpumod/version.h"
 #include "stack.h"
@@ -63,6 +64,18 @@ static unsigned returned_version(struct gm_bytes code)
 	return found;
 }
 
+static unsigned cudart_version(const struct gm_root *root, const char *path)
+{
+	gm_auto(gm_answer_end) struct gm_answer answer = gm_answer_to(root, "cudnn-build", path);
+	uint64_t number = answer.replayed
+				  ? 0
+				  : returned_version(gm_elf_function(&answer.machine, path,
+								     "cudnnGetCudartVersion"));
+
+	gm_answer_number(&answer, "cuda", &number);
+	return (unsigned)number;
+}
+
 static bool by_code(const struct gm_stack_probe *probe, struct gm_cuda_library *cudnn)
 {
 	/* From cuDNN 8 on, libcudnn only forwards its calls. */
@@ -72,8 +85,7 @@ static bool by_code(const struct gm_stack_probe *probe, struct gm_cuda_library *
 				   ? cudnn->path
 				   : gm_format(probe->pool, "%s/libcudnn_%s.so.%u",
 					       gm_dir_name(probe->pool, cudnn->path), part, major);
-	const unsigned number =
-		returned_version(gm_elf_function(probe->root, path, "cudnnGetCudartVersion"));
+	const unsigned number = cudart_version(probe->root, path);
 
 	if (number == 0)
 		return false;

@@ -2,15 +2,19 @@
 
 #include <gelf.h>
 
+#include "gpumod/sys/answer.h"
 #include "gpumod/sys/lazy.h"
 
 #define FUNCTION_LIMIT (4 * GM_KIB)
 #define DYNAMIC_LIMIT 1024 /* entries */
 
-#define ELF_SYMBOLS(X)                                                                    \
-	X(elf_version)                                                                    \
-	X(elf_begin) X(elf_end) X(elf_nextscn) X(elf_getscn) X(elf_getdata) X(elf_strptr) \
-		X(gelf_getehdr) X(gelf_getshdr) X(gelf_getdyn) X(gelf_getsym)
+#define ELF_SYMBOLS(X)                                                                            \
+	X(elf_version)                                                                            \
+	X(elf_begin)                                                                              \
+	X(elf_end)                                                                                \
+	X(elf_nextscn)                                                                            \
+	X(elf_getscn) X(elf_getdata) X(elf_strptr) X(gelf_getehdr) X(gelf_getshdr) X(gelf_getdyn) \
+		X(gelf_getsym)
 GM_LAZY_LIBRARY(elf_api, "libelf.so.1", ELF_SYMBOLS)
 
 struct elf_file {
@@ -60,7 +64,8 @@ static const char *string_at(const struct elf_file *file, const struct table *ta
 	return file->api.elf_strptr(file->elf, table->strings, offset);
 }
 
-bool gm_elf_dynamic(const struct gm_root *root, const char *path, struct gm_elf_dynamic *dynamic)
+static bool read_dynamic(const struct gm_root *root, const char *path,
+			 struct gm_elf_dynamic *dynamic)
 {
 	gm_auto(close_elf) struct elf_file file = { .fd = -1 };
 	struct table table;
@@ -84,6 +89,19 @@ bool gm_elf_dynamic(const struct gm_root *root, const char *path, struct gm_elf_
 			dynamic->runpath = gm_copy(root->pool, text);
 	}
 	return true;
+}
+
+bool gm_elf_dynamic(const struct gm_root *root, const char *path, struct gm_elf_dynamic *dynamic)
+{
+	gm_auto(gm_answer_end) struct gm_answer answer = gm_answer_to(root, "elf-dynamic", path);
+	bool found = !answer.replayed && read_dynamic(&answer.machine, path, dynamic);
+
+	gm_answer_flag(&answer, "found", &found);
+	gm_answer_text(&answer, "soname", &dynamic->soname);
+	gm_answer_text(&answer, "rpath", &dynamic->rpath);
+	gm_answer_text(&answer, "runpath", &dynamic->runpath);
+	gm_answer_texts(&answer, "needed", &dynamic->needed);
+	return found;
 }
 
 static struct gm_bytes code_of(struct gm_pool *pool, const struct elf_file *file,

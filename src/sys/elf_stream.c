@@ -5,7 +5,9 @@
 #include <elf.h>
 #include <unistd.h>
 
+#include "gpumod/sys/answer.h"
 #include "gpumod/sys/elf.h"
+#include "gpumod/sys/snapshot.h"
 
 #define SECTION_LIMIT 256
 #define RODATA_LIMIT (8 * GM_MIB)
@@ -65,7 +67,7 @@ static struct span find_section(int fd, const char *name)
 	return none;
 }
 
-const char *gm_elf_find_string(const struct gm_root *root, const char *path, const char *marker)
+static const char *find_string(const struct gm_root *root, const char *path, const char *marker)
 {
 	gm_auto(gm_close) int fd = gm_open(root, path);
 	const struct span rodata = find_section(fd, ".rodata");
@@ -86,6 +88,16 @@ const char *gm_elf_find_string(const struct gm_root *root, const char *path, con
 			return gm_copy_n(root->pool, found, strnlen(found, left));
 	}
 	return NULL;
+}
+
+const char *gm_elf_find_string(const struct gm_root *root, const char *path, const char *marker)
+{
+	gm_auto(gm_answer_end) struct gm_answer answer =
+		gm_answer_to(root, gm_format(root->pool, "elf-string %s", marker), path);
+	const char *found = answer.replayed ? NULL : find_string(&answer.machine, path, marker);
+
+	gm_answer_text(&answer, "text", &found);
+	return found;
 }
 
 /* Moves past a header and its content. False, and to the end, if they overrun the span. */
@@ -113,7 +125,7 @@ static void add_targets(struct gm_pool *pool, int fd, struct span entries, unsig
 					      entry.compute_capability));
 }
 
-struct gm_strings gm_elf_gpu_targets(const struct gm_root *root, const char *path)
+static struct gm_strings find_targets(const struct gm_root *root, const char *path)
 {
 	gm_auto(gm_close) int fd = gm_open(root, path);
 	struct span rest = find_section(fd, ".nv_fatbin");
@@ -132,7 +144,17 @@ struct gm_strings gm_elf_gpu_targets(const struct gm_root *root, const char *pat
 	return targets;
 }
 
-const char *gm_read_head(const struct gm_root *root, const char *path, size_t size)
+struct gm_strings gm_elf_gpu_targets(const struct gm_root *root, const char *path)
+{
+	gm_auto(gm_answer_end) struct gm_answer answer = gm_answer_to(root, "gpu-code", path);
+	struct gm_strings targets =
+		answer.replayed ? (struct gm_strings){ 0 } : find_targets(&answer.machine, path);
+
+	gm_answer_texts(&answer, "targets", &targets);
+	return targets;
+}
+
+static const char *read_start(const struct gm_root *root, const char *path, size_t size)
 {
 	gm_auto(gm_close) int fd = gm_open(root, path);
 
@@ -146,4 +168,17 @@ const char *gm_read_head(const struct gm_root *root, const char *path, size_t si
 		return NULL;
 	text[got] = '\0';
 	return gm_resize(root->pool, text, (size_t)got + 1);
+}
+
+const char *gm_read_head(const struct gm_root *root, const char *path, size_t size)
+{
+	const struct gm_root machine = gm_root_unrecorded(root);
+
+	if (gm_root_replays(root))
+		return gm_read_text(root, path);
+
+	const char *text = read_start(&machine, path, size);
+	if (text && gm_root_records(root))
+		gm_snapshot_put(root, path, text);
+	return text;
 }

@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "gpumod/facts/modprobe.h"
+#include "gpumod/sys/answer.h"
 #include "image_tree.h"
 
 /* A file in an earlier folder hides its namesakes in the later ones. */
@@ -142,10 +143,18 @@ static int examine(const struct gm_root *root, const char *path, struct gm_tree 
 
 static struct gm_image read_into(const struct gm_root *root, const char *path, struct gm_tree *tree)
 {
+	gm_auto(gm_answer_end) struct gm_answer answer = gm_answer_to(root, "image", path);
 	struct gm_image image = { .state = GM_IMAGE_READ };
-	const int r = examine(root, path, tree, &image);
+	int r = answer.replayed ? 0 : examine(&answer.machine, path, tree, &image);
 
 	image.nvidia_version = gm_copy(root->pool, image.nvidia_version);
+	gm_answer_result(&answer, &r);
+	gm_answer_flag(&answer, "by_dracut", &image.by_dracut);
+	gm_answer_flag(&answer, "has_nouveau", &image.has_nouveau);
+	gm_answer_flag(&answer, "has_nova", &image.has_nova);
+	gm_answer_flag(&answer, "stops_nouveau", &image.stops_nouveau);
+	gm_answer_flag(&answer, "stops_nova", &image.stops_nova);
+	gm_answer_text(&answer, "nvidia_version", &image.nvidia_version);
 	return r < 0 ? failed_image(r) : image;
 }
 

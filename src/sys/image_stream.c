@@ -5,15 +5,18 @@
 #include <zlib.h>
 
 #include "gpumod/sys/lazy.h"
+#include "gpumod/sys/write.h"
 
-#define ARCHIVE_SYMBOLS(X)                                                                     \
-	X(archive_read_new)                                                                    \
-	X(archive_read_free)                                                                   \
-	X(archive_read_open) X(archive_read_next_header) X(archive_read_data_block)            \
-		X(archive_read_support_format_raw) X(archive_read_support_filter_gzip) X(      \
-			archive_read_support_filter_bzip2) X(archive_read_support_filter_lzma) \
-			X(archive_read_support_filter_xz) X(archive_read_support_filter_lz4)   \
-				X(archive_read_support_filter_zstd) X(archive_filter_count)    \
+#define ARCHIVE_SYMBOLS(X)                                                                   \
+	X(archive_read_new)                                                                  \
+	X(archive_read_free)                                                                 \
+	X(archive_read_open)                                                                 \
+	X(archive_read_next_header)                                                          \
+	X(archive_read_data_block)                                                           \
+	X(archive_read_support_format_raw) X(archive_read_support_filter_gzip)               \
+		X(archive_read_support_filter_bzip2) X(archive_read_support_filter_lzma)     \
+			X(archive_read_support_filter_xz) X(archive_read_support_filter_lz4) \
+				X(archive_read_support_filter_zstd) X(archive_filter_count)  \
 					X(archive_filter_bytes) X(archive_errno)
 GM_LAZY_LIBRARY(archive_api, "libarchive.so.13", ARCHIVE_SYMBOLS)
 
@@ -248,6 +251,18 @@ int gm_reader_skip(struct gm_reader *reader, uint64_t size)
 		return pass(reader, NULL, size);
 	seek(reader, reader->position + size);
 	return 0;
+}
+
+int gm_reader_copy(struct gm_reader *reader, int into)
+{
+	const char *data = NULL;
+	ssize_t got;
+
+	while ((got = gm_reader_peek(reader, &data)) > 0) {
+		GM_TRY(gm_write_all(into, data, (size_t)got));
+		GM_TRY(gm_reader_skip(reader, (uint64_t)got));
+	}
+	return (int)got;
 }
 
 int gm_reader_skip_zeros(struct gm_reader *reader)

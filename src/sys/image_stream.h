@@ -31,6 +31,8 @@ uint64_t gm_reader_room(const struct gm_reader *reader);
 ssize_t gm_reader_peek(struct gm_reader *reader, const char **data);
 int gm_reader_read(struct gm_reader *reader, void *data, size_t size);
 int gm_reader_skip(struct gm_reader *reader, uint64_t size);
+/* All that is left, to a descriptor. */
+int gm_reader_copy(struct gm_reader *reader, int into);
 /* 1 if something else follows the zeros, 0 at the end, or an error. */
 int gm_reader_skip_zeros(struct gm_reader *reader);
 

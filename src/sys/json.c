@@ -3,6 +3,7 @@
 #include <json-c/json.h>
 #include <limits.h>
 
+#define ERRNO_LIMIT 4095 /* the kernel's */
 #define RAW(json) ((struct json_object *)(json))
 #define WRAPPED(object) ((struct gm_json *)(object))
 
@@ -78,6 +79,12 @@ const char *gm_json_print(struct gm_pool *pool, struct gm_json *json)
 	return gm_format(pool, "%s\n", json_object_to_json_string_ext(RAW(json), style));
 }
 
+const char *gm_json_line(struct gm_pool *pool, struct gm_json *json)
+{
+	return gm_format(pool, "%s\n",
+			 json_object_to_json_string_ext(RAW(json), JSON_C_TO_STRING_NOSLASHESCAPE));
+}
+
 struct gm_json *gm_json_parse(const char *text)
 {
 	if (!text || strlen(text) >= INT_MAX)
@@ -99,6 +106,13 @@ size_t gm_json_count(struct gm_json *array)
 {
 	return json_object_is_type(RAW(array), json_type_array)
 		       ? json_object_array_length(RAW(array))
+		       : 0;
+}
+
+size_t gm_json_key_count(struct gm_json *object)
+{
+	return json_object_is_type(RAW(object), json_type_object)
+		       ? (size_t)json_object_object_length(RAW(object))
 		       : 0;
 }
 
@@ -125,6 +139,13 @@ int64_t gm_json_get_number(struct gm_json *object, const char *key)
 	const struct json_object *value = RAW(gm_json_get(object, key));
 
 	return json_object_is_type(value, json_type_int) ? json_object_get_int64(value) : 0;
+}
+
+int gm_json_get_errno(struct gm_json *object, const char *key)
+{
+	const int64_t number = gm_json_get_number(object, key);
+
+	return number < 0 || number > ERRNO_LIMIT ? -EIO : -(int)number;
 }
 
 bool gm_json_get_bool(struct gm_json *object, const char *key)

@@ -1,16 +1,18 @@
 #include <libkmod.h>
 #include <sys/mman.h>
 
+#include "gpumod/sys/answer.h"
 #include "gpumod/sys/kmod.h"
 #include "gpumod/sys/lazy.h"
-#include "gpumod/sys/write.h"
 #include "image_stream.h"
 
-#define KMOD_SYMBOLS(X)                                                                           \
-	X(kmod_new)                                                                               \
-	X(kmod_unref) X(kmod_set_log_priority) X(kmod_module_new_from_path) X(kmod_module_unref)  \
-		X(kmod_module_get_info) X(kmod_module_info_get_key) X(kmod_module_info_get_value) \
-			X(kmod_module_info_free_list) X(kmod_list_next)
+#define KMOD_SYMBOLS(X)                                                          \
+	X(kmod_new)                                                              \
+	X(kmod_unref)                                                            \
+	X(kmod_set_log_priority)                                                 \
+	X(kmod_module_new_from_path)                                             \
+	X(kmod_module_unref) X(kmod_module_get_info) X(kmod_module_info_get_key) \
+		X(kmod_module_info_get_value) X(kmod_module_info_free_list) X(kmod_list_next)
 GM_LAZY_LIBRARY(kmod_api, "libkmod.so.2", KMOD_SYMBOLS)
 
 static void add_field(struct gm_pool *pool, struct gm_modinfo *info, const char *key,
@@ -64,16 +66,10 @@ static int ask_libkmod(struct gm_pool *pool, const struct kmod_api *api, const c
 static int unpack(struct gm_reader *file, enum gm_compression compression, int into)
 {
 	gm_auto(gm_reader_drop) struct gm_reader *content = NULL;
-	const char *data = NULL;
-	ssize_t got;
 
 	GM_TRY(gm_reader_unpacking(file, gm_reader_room(file), compression, GM_MODULE_LIMIT,
 				   &content));
-	while ((got = gm_reader_peek(content, &data)) > 0) {
-		GM_TRY(gm_write_all(into, data, (size_t)got));
-		GM_TRY(gm_reader_skip(content, (uint64_t)got));
-	}
-	return (int)got;
+	return gm_reader_copy(content, into);
 }
 
 static int ask_about_compressed(struct gm_pool *pool, const struct kmod_api *api,
@@ -115,15 +111,33 @@ static int read_module(const struct gm_root *root, const struct kmod_api *api, c
 	return ask_libkmod(root->pool, api, host, info);
 }
 
+static void answer_with(struct gm_answer *answer, struct gm_modinfo *info)
+{
+	gm_answer_text(answer, "name", &info->name);
+	gm_answer_text(answer, "version", &info->version);
+	gm_answer_text(answer, "vermagic", &info->vermagic);
+	gm_answer_text(answer, "license", &info->license);
+	gm_answer_texts(answer, "depends", &info->depends);
+	gm_answer_texts(answer, "firmware", &info->firmware);
+	gm_answer_flag(answer, "signed", &info->is_signed);
+	gm_answer_text(answer, "signer", &info->signer);
+	gm_answer_text(answer, "sig_key", &info->sig_key);
+}
+
 int gm_modinfo(const struct gm_root *root, const char *path, struct gm_modinfo *info,
 	       struct gm_error *err)
 {
+	gm_auto(gm_answer_end) struct gm_answer answer = gm_answer_to(root, "module", path);
 	struct gm_modinfo found = { 0 };
 	struct kmod_api api;
+	int r = 0;
 
-	GM_TRY(kmod_api_load(&api, err));
-
-	const int r = read_module(root, &api, path, &found);
+	if (!answer.replayed) {
+		GM_TRY(kmod_api_load(&api, err));
+		r = read_module(&answer.machine, &api, path, &found);
+	}
+	gm_answer_result(&answer, &r);
+	answer_with(&answer, &found);
 	if (r == -ENOEXEC)
 		return gm_fail(err, r, NULL, "%s is damaged, or is not a kernel module", path);
 	GM_TRY(gm_fail_path(err, r, "read", path));

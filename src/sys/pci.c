@@ -9,13 +9,15 @@
 #include <stdlib.h>
 #include <unistd.h>
 
+#include "gpumod/sys/answer.h"
 #include "gpumod/sys/lazy.h"
 
-#define PCI_SYMBOLS(X)                                                                       \
-	X(pci_alloc)                                                                         \
-	X(pci_init)                                                                          \
-	X(pci_cleanup) X(pci_scan_bus) X(pci_fill_info) X(pci_read_block) X(pci_lookup_name) \
-		X(pci_set_name_list_path)
+#define PCI_SYMBOLS(X)  \
+	X(pci_alloc)    \
+	X(pci_init)     \
+	X(pci_cleanup)  \
+	X(pci_scan_bus) \
+	X(pci_fill_info) X(pci_read_block) X(pci_lookup_name) X(pci_set_name_list_path)
 GM_LAZY_LIBRARY(pci_api, "libpci.so.3", PCI_SYMBOLS)
 
 #define CONFIG_HEAD 12 /* up to the class: a virtual function's ids are all ones by design */
@@ -119,12 +121,21 @@ static bool read_number(const struct gm_root *root, const char *address, const c
 	return gm_parse_number(gm_read_value(root, file_of(root->pool, address, name)), 16, number);
 }
 
-static bool config_is_all_ones(const struct gm_root *root, const char *address)
+static bool read_all_ones(const struct gm_root *root, const char *address)
 {
 	gm_auto(gm_close) int fd = gm_open(root, file_of(root->pool, address, "config"));
 	uint8_t head[CONFIG_HEAD];
 
 	return fd >= 0 && read(fd, head, sizeof(head)) == sizeof(head) && all_ones(head);
+}
+
+static bool config_is_all_ones(const struct gm_root *root, const char *address)
+{
+	gm_auto(gm_answer_end) struct gm_answer answer = gm_answer_to(root, "pci-config", address);
+	bool ones = !answer.replayed && read_all_ones(&answer.machine, address);
+
+	gm_answer_flag(&answer, "all_ones", &ones);
+	return ones;
 }
 
 static int scan_files(const struct gm_root *root, struct gm_pci_functions *functions)
@@ -162,7 +173,7 @@ static int by_address(const void *left, const void *right)
 int gm_pci_scan(const struct gm_root *root, struct gm_pci_functions *functions)
 {
 	*functions = (struct gm_pci_functions){ 0 };
-	if (!gm_root_is_live(root) || !scan_with_libpci(root, functions))
+	if (!gm_root_is_live(root) || root->snapshot || !scan_with_libpci(root, functions))
 		GM_TRY(scan_files(root, functions));
 	if (functions->count > 1)
 		qsort(functions->at, functions->count, sizeof(*functions->at), by_address);
@@ -182,7 +193,7 @@ static const char *name_in(struct gm_pool *pool, const char *host_path, uint16_t
 							 flags, GM_PCI_NVIDIA, device));
 }
 
-const char *gm_pci_name(const struct gm_root *root, uint16_t device)
+static const char *look_up(const struct gm_root *root, uint16_t device)
 {
 	static const char *const lists[] = { "/usr/share/misc/pci.ids",
 					     "/usr/share/hwdata/pci.ids" };
@@ -193,4 +204,14 @@ const char *gm_pci_name(const struct gm_root *root, uint16_t device)
 		    gm_host_path(root, lists[i], GM_FOLLOW, &host) == 0)
 			return name_in(root->pool, host, device);
 	return NULL;
+}
+
+const char *gm_pci_name(const struct gm_root *root, uint16_t device)
+{
+	gm_auto(gm_answer_end) struct gm_answer answer =
+		gm_answer_to(root, "pci-name", gm_format(root->pool, "%04x", device));
+	const char *name = answer.replayed ? NULL : look_up(&answer.machine, device);
+
+	gm_answer_text(&answer, "name", &name);
+	return name;
 }

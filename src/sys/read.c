@@ -6,7 +6,7 @@
 #include <sys/sysmacros.h>
 #include <unistd.h>
 
-#include "gpumod/sys/root.h"
+#include "gpumod/sys/snapshot.h"
 
 void gm_close(int *fd)
 {
@@ -38,6 +38,17 @@ static int64_t nanoseconds(struct timespec time)
 	return (int64_t)((uint64_t)time.tv_sec * 1000000000U + (uint64_t)time.tv_nsec);
 }
 
+static int stat_entry(const struct gm_root *root, const char *path, enum gm_follow follow,
+		      struct gm_stat *out)
+{
+	struct gm_entry *entry = NULL;
+
+	GM_TRY(gm_snapshot_find(root, path, follow, &entry));
+	entry->detailed = true;
+	*out = entry->stat;
+	return 0;
+}
+
 static int stat_path(const struct gm_root *root, const char *path, enum gm_follow follow,
 		     struct gm_stat *out)
 {
@@ -45,6 +56,8 @@ static int stat_path(const struct gm_root *root, const char *path, enum gm_follo
 	struct stat status;
 
 	*out = (struct gm_stat){ .type = GM_FILE_ABSENT };
+	if (root->snapshot)
+		return stat_entry(root, path, follow, out);
 	GM_TRY(gm_host_path(root, path, follow, &host));
 	if (fstatat(AT_FDCWD, host, &status, follow == GM_FOLLOW ? 0 : AT_SYMLINK_NOFOLLOW) < 0)
 		return gm_errno();
@@ -98,7 +111,8 @@ int gm_open(const struct gm_root *root, const char *path)
 	return open_regular(root, path, UINT64_MAX);
 }
 
-int gm_read(const struct gm_root *root, const char *path, size_t limit, struct gm_bytes *bytes)
+static int read_file(const struct gm_root *root, const char *path, size_t limit,
+		     struct gm_bytes *bytes)
 {
 	gm_auto(gm_close) int fd = open_regular(root, path, limit);
 	struct gm_buffer content = { 0 };
@@ -118,6 +132,11 @@ int gm_read(const struct gm_root *root, const char *path, size_t limit, struct g
 	return 0;
 }
 
+int gm_read(const struct gm_root *root, const char *path, size_t limit, struct gm_bytes *bytes)
+{
+	return (root->snapshot ? gm_snapshot_read : read_file)(root, path, limit, bytes);
+}
+
 static void close_folder(DIR **folder)
 {
 	if (*folder)
@@ -130,6 +149,8 @@ int gm_list(const struct gm_root *root, const char *path, struct gm_strings *sor
 	const char *host = NULL;
 
 	*sorted_names = names;
+	if (root->snapshot)
+		return gm_snapshot_list(root, path, sorted_names);
 	GM_TRY(gm_host_path(root, path, GM_FOLLOW, &host));
 
 	gm_auto(close_folder) DIR *folder = opendir(host);
@@ -150,8 +171,12 @@ int gm_list(const struct gm_root *root, const char *path, struct gm_strings *sor
 const char *gm_read_link(const struct gm_root *root, const char *path)
 {
 	const char *host = NULL;
+	struct gm_entry *entry = NULL;
 	char target[PATH_MAX];
 
+	if (root->snapshot)
+		return gm_snapshot_find(root, path, GM_KEEP_LAST, &entry) < 0 ? NULL
+									      : entry->target;
 	if (gm_host_path(root, path, GM_KEEP_LAST, &host) < 0)
 		return NULL;
 
@@ -173,25 +198,33 @@ const char *gm_read_value(const struct gm_root *root, const char *path)
 	return text ? gm_trim(root->pool, gm_copy_n(root->pool, text, strcspn(text, "\n"))) : NULL;
 }
 
-bool gm_exists(const struct gm_root *root, const char *path)
+/* A snapshot gets no more than the type. */
+static enum gm_file_type type_at(const struct gm_root *root, const char *path,
+				 enum gm_follow follow)
 {
+	struct gm_entry *entry = NULL;
 	struct gm_stat status;
 
-	return gm_stat(root, path, &status) == 0;
+	if (root->snapshot)
+		return gm_snapshot_find(root, path, follow, &entry) < 0 ? GM_FILE_ABSENT
+									: entry->stat.type;
+	(void)stat_path(root, path, follow, &status);
+	return status.type;
+}
+
+bool gm_exists(const struct gm_root *root, const char *path)
+{
+	return type_at(root, path, GM_FOLLOW) != GM_FILE_ABSENT;
 }
 
 bool gm_is_file(const struct gm_root *root, const char *path)
 {
-	struct gm_stat status;
-
-	return gm_stat(root, path, &status) == 0 && status.type == GM_FILE_REGULAR;
+	return type_at(root, path, GM_FOLLOW) == GM_FILE_REGULAR;
 }
 
 bool gm_is_folder(const struct gm_root *root, const char *path)
 {
-	struct gm_stat status;
-
-	return gm_stat(root, path, &status) == 0 && status.type == GM_FILE_FOLDER;
+	return type_at(root, path, GM_FOLLOW) == GM_FILE_FOLDER;
 }
 
 struct gm_strings gm_glob(const struct gm_root *root, const char *pattern)
@@ -205,11 +238,11 @@ struct gm_strings gm_glob(const struct gm_root *root, const char *pattern)
 		gm_each(parent, &paths) {
 			const char *plain = gm_path(root->pool, *parent, *part);
 			struct gm_strings names = { 0 };
-			struct gm_stat status;
 
 			if (strpbrk(*part, "*?["))
 				(void)gm_list(root, *parent, &names);
-			else if (part != gm_last(&parts) || gm_lstat(root, plain, &status) == 0)
+			else if (part != gm_last(&parts) ||
+				 type_at(root, plain, GM_KEEP_LAST) != GM_FILE_ABSENT)
 				gm_push(root->pool, &deeper, plain);
 			gm_each(name, &names)
 				if (deeper.count < GM_FOLDER_LIMIT &&

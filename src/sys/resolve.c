@@ -5,7 +5,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "gpumod/sys/root.h"
+#include "gpumod/sys/snapshot.h"
 
 #define LINK_LIMIT 40 /* the kernel's */
 
@@ -32,6 +32,22 @@ const char *gm_absolute(struct gm_pool *pool, const char *path)
 	if (realpath(path, real))
 		return gm_copy(pool, real);
 	return *path == '/' || !getcwd(real, sizeof(real)) ? path : gm_path(pool, real, path);
+}
+
+/* The size of the link's target, -EINVAL for any other file, or another negative errno. */
+static int target_of(const struct gm_root *root, const char *walked, char target[PATH_MAX])
+{
+	struct gm_entry *entry = NULL;
+
+	if (!root->snapshot) {
+		const ssize_t size = readlink(walked, target, PATH_MAX);
+
+		return size < 0 ? gm_errno() : (int)size;
+	}
+	GM_TRY(gm_snapshot_visit(root, walked + strlen(root->dir), &entry));
+	if (!entry->target)
+		return -EINVAL;
+	return *entry->target ? snprintf(target, PATH_MAX, "%s", entry->target) : -ENOENT;
 }
 
 /* Walks name by name as the kernel would in a chroot. `walked` starts with the root's folder. */
@@ -66,11 +82,10 @@ static int walk(const struct gm_root *root, const char *path, enum gm_follow fol
 		if (follow == GM_KEEP_LAST && rest[strspn(rest, "/")] == '\0')
 			break;
 
-		ssize_t got = readlink(walked, target, sizeof(target));
-		if (got < 0 && errno == EINVAL)
+		const int got = target_of(root, walked, target);
+		if (got == -EINVAL)
 			continue;
-		if (got < 0)
-			return gm_errno();
+		GM_TRY(got);
 		if (++links > LINK_LIMIT)
 			return -ELOOP;
 		if ((size_t)got + strlen(rest) >= PATH_MAX)
@@ -88,6 +103,8 @@ int gm_host_path(const struct gm_root *root, const char *path, enum gm_follow fo
 {
 	char walked[PATH_MAX];
 
+	if (gm_root_replays(root))
+		return -ENOENT;
 	if (gm_root_is_live(root)) {
 		*host_path = path;
 		return 0;
@@ -97,13 +114,21 @@ int gm_host_path(const struct gm_root *root, const char *path, enum gm_follow fo
 	return 0;
 }
 
-const char *gm_real_path(const struct gm_root *root, const char *path)
+int gm_resolve(const struct gm_root *root, const char *path, enum gm_follow follow,
+	       const char **resolved)
 {
 	char walked[PATH_MAX];
 
-	if (walk(root, path, GM_FOLLOW, walked) < 0)
-		return NULL;
+	GM_TRY(walk(root, path, follow, walked));
 
 	const char *inside = walked + strlen(root->dir);
-	return *inside ? gm_copy(root->pool, inside) : "/";
+	*resolved = *inside ? gm_copy(root->pool, inside) : "/";
+	return 0;
+}
+
+const char *gm_real_path(const struct gm_root *root, const char *path)
+{
+	const char *real = NULL;
+
+	return gm_resolve(root, path, GM_FOLLOW, &real) < 0 ? NULL : real;
 }

@@ -13,6 +13,7 @@
 	X(archive_read_new) X(archive_read_support_format_tar) X(archive_read_open) \
 	X(archive_read_next_header) X(archive_read_data) \
 	X(archive_write_new) X(archive_write_set_format_ustar) X(archive_write_open_fd) \
+	X(archive_write_set_format_gnutar) X(archive_write_add_filter_gzip) \
 	X(archive_write_set_bytes_per_block) X(archive_write_set_bytes_in_last_block) \
 	X(archive_write_header) X(archive_write_data) X(archive_write_close) \
 	X(archive_entry_new) X(archive_entry_free) X(archive_entry_pathname) \
@@ -154,18 +155,37 @@ static int written(const struct gm_tar *tar, bool succeeded)
 	return succeeded ? 0 : code > 0 ? -code : -EIO;
 }
 
-int gm_tar_create(struct gm_pool *pool, int fd, struct gm_tar **tar, struct gm_error *err)
+static bool set_format(const struct gm_tar *tar, bool gzip)
+{
+	if (!gzip)
+		return tar->api.archive_write_set_format_ustar(tar->archive) == ARCHIVE_OK;
+	return tar->api.archive_write_set_format_gnutar(tar->archive) == ARCHIVE_OK &&
+	       tar->api.archive_write_add_filter_gzip(tar->archive) == ARCHIVE_OK;
+}
+
+static int create(struct gm_pool *pool, int fd, bool gzip, struct gm_tar **tar,
+		  struct gm_error *err)
 {
 	GM_TRY(start(pool, tar, err));
 
 	const struct tar_api *api = &(*tar)->api;
 	struct archive *archive = (*tar)->archive = api->archive_write_new();
-	if (!archive || api->archive_write_set_format_ustar(archive) != ARCHIVE_OK ||
+	if (!archive || !set_format(*tar, gzip) ||
 	    api->archive_write_set_bytes_per_block(archive, sizeof((*tar)->chunk)) != ARCHIVE_OK ||
 	    api->archive_write_set_bytes_in_last_block(archive, 1) != ARCHIVE_OK ||
 	    api->archive_write_open_fd(archive, fd) != ARCHIVE_OK)
 		return gm_fail(err, -EIO, NULL, "libarchive cannot start a tar file");
 	return 0;
+}
+
+int gm_tar_create(struct gm_pool *pool, int fd, struct gm_tar **tar, struct gm_error *err)
+{
+	return create(pool, fd, false, tar, err);
+}
+
+int gm_tar_create_gzip(struct gm_pool *pool, int fd, struct gm_tar **tar, struct gm_error *err)
+{
+	return create(pool, fd, true, tar, err);
 }
 
 static int add_header(const struct gm_tar *tar, const char *name, uint64_t size)

@@ -22,7 +22,7 @@ static bool leads_back_up(const struct walk *walk, size_t depth, const struct gm
 static int descend(struct walk *walk, const char *prefix, size_t depth, struct gm_error *err)
 {
 	gm_auto(gm_pool_drop) struct gm_pool *pool = gm_pool_new();
-	const struct gm_root root = gm_root_in(walk->root, pool), host = { pool, "" };
+	const struct gm_root root = gm_root_in(walk->root, pool), host = gm_live_root(pool);
 	const char *folder = gm_path(pool, walk->top, prefix), *host_folder = NULL;
 	struct gm_strings names = { 0 };
 

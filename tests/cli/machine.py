@@ -1,10 +1,12 @@
 """Made-up machine trees, and running gpumod on them. Every method writes to the tree at once."""
 import json
 import os
+import re
 import shutil
 import stat
 import struct
 import subprocess
+import tempfile
 from pathlib import Path
 from typing import Any, Iterable, Mapping, Optional
 
@@ -28,6 +30,8 @@ NOUVEAU = "kernel/drivers/gpu/drm/nouveau/nouveau.ko"
 DRM = "kernel/drivers/gpu/drm/drm.ko"
 BARS = [(0xFD000000, 16 << 20, 0x40200), (0x440000000, 256 << 20, 0x14220C), None,
         (0x450000000, 32 << 20, 0x14220C), None, None, None]
+# What a report has stand-ins for: UUIDs, the ids of keys, and users.
+PRIVATE = re.compile(r"\b[0-9a-f][0-9a-f:-]{15,}\b|/home/[^/]+", re.IGNORECASE)
 
 
 def gpumod(*arguments: object, env: Optional[Mapping[str, str]] = None,
@@ -119,7 +123,17 @@ class Tree:
         assert done.stdout, done.stderr
         status = Status(json.loads(done.stdout))
         assert done.returncode == (0 if status["healthy"] else 1)
+        if "--deep" not in arguments:
+            self.check_round_trip(done.stdout, *arguments, **options)
         return status
+
+    def check_round_trip(self, expected: str, *arguments: object, **options: Any) -> None:
+        """Every machine of every test is also a test of `report` and `status --from`."""
+        with tempfile.TemporaryDirectory() as folder:
+            packing = self.run("report", f"{folder}/report", *arguments, **options)
+            assert packing.returncode == 0 and "differences" not in packing.stderr, packing.stderr
+            replayed = gpumod("status", "--json", "--from", f"{folder}/report").stdout
+        assert PRIVATE.sub("ID", replayed) == PRIVATE.sub("ID", expected)
 
 
 class Machine(Tree):

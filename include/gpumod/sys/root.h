@@ -11,9 +11,12 @@
 #define GM_TEXT_LIMIT (4 * GM_MIB)
 #define GM_FOLDER_LIMIT 65536 /* entries */
 
+struct gm_snapshot;
+
 struct gm_root {
-	struct gm_pool *pool; /* owns all that is read */
-	const char *dir;      /* "" for the machine that gpumod runs on */
+	struct gm_pool *pool;	      /* owns all that is read */
+	const char *dir;	      /* "" for the machine that gpumod runs on */
+	struct gm_snapshot *snapshot; /* records or replays all that is read, if not NULL */
 };
 
 enum gm_file_type {
@@ -41,6 +44,11 @@ void gm_close(int *fd);
 /* `dir` NULL or "/" is the running machine. */
 int gm_root_open(struct gm_pool *pool, const char *dir, struct gm_root *root, struct gm_error *err);
 
+static inline struct gm_root gm_live_root(struct gm_pool *pool)
+{
+	return (struct gm_root){ .pool = pool, .dir = "" };
+}
+
 static inline bool gm_root_is_live(const struct gm_root *root)
 {
 	return root->dir[0] == '\0';
@@ -60,7 +68,10 @@ enum gm_follow {
 	GM_KEEP_LAST, /* the last name is not followed, and need not exist */
 };
 
-/* The path to hand to the kernel or to a library. */
+/* The machine's own path, without links. */
+int gm_resolve(const struct gm_root *root, const char *path, enum gm_follow follow,
+	       const char **resolved);
+/* The path to hand to the kernel or to a library. What they find there needs sys/answer.h. */
 int gm_host_path(const struct gm_root *root, const char *path, enum gm_follow follow,
 		 const char **host_path);
 /* A path from the command line, made absolute. */

@@ -1,4 +1,4 @@
-/* Uncompressed tar files, as streams, through libarchive. */
+/* Tar files, as streams, through libarchive. */
 #pragma once
 
 #include "gpumod/sys/root.h"
@@ -36,6 +36,8 @@ int gm_tar_digest(struct gm_tar *tar, struct gm_bytes tail, const char **of_arch
 
 /* The same members give the same bytes: there are no times and no owners. Plain errnos. */
 int gm_tar_create(struct gm_pool *pool, int fd, struct gm_tar **tar, struct gm_error *err);
+/* Compressed, and with names of any length. */
+int gm_tar_create_gzip(struct gm_pool *pool, int fd, struct gm_tar **tar, struct gm_error *err);
 int gm_tar_add_bytes(struct gm_tar *tar, const char *name, struct gm_bytes content);
 int gm_tar_add_file(struct gm_tar *tar, const char *name, int fd, uint64_t size);
 int gm_tar_finish(struct gm_tar *tar);

@@ -4,7 +4,7 @@
 
 static const char *run_with_input(const char *const *argv, const char *input)
 {
-	const struct gm_root host = { pool, "" };
+	const struct gm_root host = gm_live_root(pool);
 	const struct gm_program program = { .argv = argv, .input = input };
 	struct gm_output output = { 0 };
 	struct gm_error err = { 0 };
@@ -25,7 +25,7 @@ const char *outside(const struct gm_root *root, const char *path)
 
 static void copy_in(const struct gm_root *root, const char *from, const char *path)
 {
-	const struct gm_root host = { pool, "" };
+	const struct gm_root host = gm_live_root(pool);
 
 	if (gm_exists(root, path))
 		return;
@@ -35,7 +35,7 @@ static void copy_in(const struct gm_root *root, const char *from, const char *pa
 
 void put_program(const struct gm_root *root, const char *name)
 {
-	const char *path = gm_find_program(&(struct gm_root){ pool, "" }, name);
+	const char *path = gm_find_program(&(struct gm_root){ .pool = pool, .dir = "" }, name);
 
 	ck_assert_msg(path, "%s is not installed", name);
 

@@ -1,0 +1,174 @@
+/* From the members of a report, which anyone may have made, to a snapshot. */
+#include <limits.h>
+
+#include "format.h"
+#include "gpumod/probe.h"
+#include "gpumod/sys/answer.h"
+
+typedef bool line_reader(struct gm_snapshot *snapshot, struct gm_json *json);
+
+static const struct gm_packed_file *member(const struct gm_packed_files *files, const char *name)
+{
+	gm_each(file, files)
+		if (gm_equal(file->name, name))
+			return file;
+	return NULL;
+}
+
+static int read_head(struct gm_snapshot *snapshot, const struct gm_packed_file *head,
+		     struct gm_error *err)
+{
+	const bool usable = head && head->content.size <= GM_REPORT_LINE_LIMIT;
+	gm_auto(gm_json_drop) struct gm_json *json =
+		usable ? gm_json_parse(head->content.data) : NULL;
+	const int64_t format = gm_json_get_number(json, "format");
+
+	if (format < 1)
+		return gm_fail(err, -EBADMSG, "make one with gpumod report FILE",
+			       "it has no " GM_REPORT_HEAD " that names its format");
+	if (format > GM_REPORT_FORMAT)
+		return gm_fail(err, -ENOTSUP, "upgrade gpumod",
+			       "it has format %jd, and this gpumod reads up to %d",
+			       (intmax_t)format, GM_REPORT_FORMAT);
+	snapshot->python = gm_json_get_string(snapshot->pool, json, "python");
+	return 0;
+}
+
+static void read_stat(struct gm_json *json, struct gm_stat *stat)
+{
+	const uint64_t inode = (uint64_t)gm_json_get_number(json, "inode");
+
+	stat->mode = (mode_t)gm_json_get_number(json, "mode") & 07777;
+	stat->uid = (uid_t)gm_json_get_number(json, "uid");
+	stat->gid = (gid_t)gm_json_get_number(json, "gid");
+	stat->major = (unsigned)gm_json_get_number(json, "major");
+	stat->minor = (unsigned)gm_json_get_number(json, "minor");
+	stat->device = (uint64_t)gm_json_get_number(json, "device");
+	stat->inode = inode ? inode : stat->inode;
+	stat->size = (uint64_t)gm_json_get_number(json, "size");
+	stat->modified_ns = gm_json_get_number(json, "modified_ns");
+	stat->changed_ns = gm_json_get_number(json, "changed_ns");
+}
+
+static bool stays_inside(const char *path)
+{
+	return gm_starts_with(path, "/") && strlen(path) < PATH_MAX && !gm_contains(path, "/../") &&
+	       !gm_ends_with(path, "/..") && !gm_contains(path, "/./") && !gm_ends_with(path, "/.");
+}
+
+static bool read_entry(struct gm_snapshot *snapshot, struct gm_json *json)
+{
+	const char *path = gm_json_get_string(snapshot->pool, json, "path");
+	const char *type_name = gm_json_get_string(snapshot->pool, json, "type");
+	struct gm_entry *entry = stays_inside(path) ? gm_snapshot_add(snapshot, path) : NULL;
+	size_t type = 0;
+
+	while (type < GM_COUNT(gm_entry_types) && !gm_equal(gm_entry_types[type], type_name))
+		type++;
+	if (!entry || type == GM_COUNT(gm_entry_types))
+		return false;
+	entry->stat.type = (enum gm_file_type)type;
+	read_stat(json, &entry->stat);
+	entry->stat_error = gm_json_get_errno(json, "stat_errno");
+	entry->read_error = gm_json_get_errno(json, "read_errno");
+	if (type == GM_FILE_LINK)
+		entry->target = gm_json_get_string(snapshot->pool, json, "target");
+	return true;
+}
+
+static int too_many(struct gm_error *err)
+{
+	return gm_fail(err, -EFBIG, NULL, "it has more than the limit of %d entries",
+		       GM_SNAPSHOT_ENTRY_LIMIT);
+}
+
+static int read_lines(struct gm_snapshot *snapshot, const struct gm_packed_file *file,
+		      line_reader *read_line, struct gm_error *err)
+{
+	size_t number = 0;
+
+	for (const char *line = file->content.data, *end; *line; line = *end ? end + 1 : end) {
+		gm_auto(gm_pool_drop) struct gm_pool *scratch = gm_pool_new();
+		const size_t size = (size_t)((end = strchrnul(line, '\n')) - line);
+
+		if (++number > GM_SNAPSHOT_ENTRY_LIMIT)
+			return too_many(err);
+		if (size > GM_REPORT_LINE_LIMIT)
+			return gm_fail(err, -EFBIG, NULL,
+				       "%s:%zu is longer than the limit of %zu KiB", file->name,
+				       number, GM_REPORT_LINE_LIMIT / GM_KIB);
+
+		gm_auto(gm_json_drop) struct gm_json *json =
+			gm_json_parse(gm_copy_n(scratch, line, size));
+		if (read_line(snapshot, json))
+			continue;
+		return snapshot->count > GM_SNAPSHOT_ENTRY_LIMIT
+			       ? too_many(err)
+			       : gm_fail(err, -EBADMSG, NULL, "%s:%zu is damaged", file->name,
+					 number);
+	}
+	return 0;
+}
+
+static int read_list(struct gm_snapshot *snapshot, const struct gm_packed_files *files,
+		     const char *name, line_reader *read_line, struct gm_error *err)
+{
+	const struct gm_packed_file *file = member(files, name);
+
+	return file ? read_lines(snapshot, file, read_line, err)
+		    : gm_fail(err, -EBADMSG, NULL, "it has no %s", name);
+}
+
+static int read_tree(struct gm_snapshot *snapshot, const struct gm_packed_files *files,
+		     struct gm_error *err)
+{
+	gm_each(file, files) {
+		const char *path = gm_after(file->name, GM_REPORT_TREE);
+		struct gm_entry *entry = path ? gm_snapshot_add(snapshot, path) : NULL;
+
+		if (snapshot->count > GM_SNAPSHOT_ENTRY_LIMIT)
+			return too_many(err);
+		if (!entry)
+			continue;
+		entry->stat.type = GM_FILE_REGULAR;
+		entry->stat.size = file->content.size;
+		entry->content = file->content;
+	}
+	return 0;
+}
+
+int gm_snapshot_from_files(struct gm_pool *pool, const struct gm_packed_files *files,
+			   struct gm_snapshot **snapshot, struct gm_error *err)
+{
+	struct gm_snapshot *loaded = gm_snapshot_new(pool);
+
+	GM_TRY(read_head(loaded, member(files, GM_REPORT_HEAD), err));
+	GM_TRY(read_tree(loaded, files, err));
+	GM_TRY(read_list(loaded, files, GM_REPORT_ENTRIES, read_entry, err));
+	GM_TRY(read_list(loaded, files, GM_REPORT_ANSWERS, gm_answer_store, err));
+	*snapshot = loaded;
+	return 0;
+}
+
+int gm_snapshot_load(struct gm_pool *pool, const char *path, struct gm_snapshot **snapshot,
+		     struct gm_error *err)
+{
+	struct gm_error cause = { 0 };
+	struct gm_packed_files files;
+	int r = gm_packed_read(pool, path, &files, &cause);
+
+	if (r == 0)
+		r = gm_snapshot_from_files(pool, &files, snapshot, &cause);
+	if (r < 0)
+		return gm_fail_input(err, r, cause.fix, "cannot use %s as a report: %s", path,
+				     cause.message);
+	return 0;
+}
+
+int gm_snapshot_probe(struct gm_snapshot *snapshot, struct gm_facts *facts, struct gm_error *err)
+{
+	const struct gm_root root = gm_root_replaying(snapshot->pool, snapshot);
+	const struct gm_probe_scope scope = { .python = snapshot->python };
+
+	return gm_probe(&root, &scope, facts, err);
+}

@@ -1,0 +1,18 @@
+#include <sys/mman.h>
+
+#include "gpumod/snapshot.h"
+#include "gpumod/sys/write.h"
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
+{
+	gm_auto(gm_pool_drop) struct gm_pool *pool = gm_pool_new();
+	gm_auto(gm_close) int fd = memfd_create("report", MFD_CLOEXEC);
+	struct gm_snapshot *snapshot = NULL;
+
+	if (fd < 0 || gm_write_all(fd, data, size) < 0)
+		__builtin_trap();
+	(void)gm_snapshot_load(pool, gm_format(pool, "/proc/self/fd/%d", fd), &snapshot, NULL);
+	return 0;
+}
