@@ -1,0 +1,188 @@
+"""`report` and `status --from`. Tree.status() makes the round trip for every other test too."""
+import gzip
+import io
+import json
+import re
+import subprocess
+import tarfile
+from pathlib import Path
+from typing import Callable, Iterable
+
+import pytest
+
+from machine import ADDRESS, GPUMOD, KERNEL, NEWER_KERNEL, REPOSITORY, Machine, Status, gpumod
+
+MACHINES = sorted(path.parent for path in (REPOSITORY / "tests/machines").glob("*/report.json"))
+UUID = "5493a814-c2ae-47b7-8a70-7b9b7b8cc117"
+MACHINE_ID = "6a9857a393724b7a981ebb5b8495b9ea"
+EMPTY = [("report.json", b'{"format":1}'), ("entries.jsonl", b""), ("answers.jsonl", b"")]
+
+
+def replay(report: Path) -> Status:
+    return Status(json.loads(gpumod("status", "--json", "--from", report).stdout))
+
+
+def pack(machine: Machine) -> Path:
+    report = machine.root.with_name("report.tar.gz")
+    done = machine.run("report", report)
+    assert (done.returncode, done.stdout) == (0, "") and "differences" not in done.stderr
+    return report
+
+
+def members(report: Path) -> dict[str, bytes]:
+    with tarfile.open(report, "r:gz") as archive:
+        return {each.name: archive.extractfile(each).read() for each in archive}  # type: ignore
+
+
+def archive_of(files: Iterable[tuple[str, bytes]], last_type: bytes = tarfile.REGTYPE) -> bytes:
+    *others, last = files
+    stream = io.BytesIO()
+    for name, content in [*others, last]:
+        member = tarfile.TarInfo(name)
+        member.size = len(content)
+        if name == last[0] and last_type != tarfile.REGTYPE:
+            member.type, member.linkname = last_type, "report.json"
+        stream.write(member.tobuf(tarfile.GNU_FORMAT) + content + bytes(-len(content) % 512))
+    return gzip.compress(stream.getvalue() + bytes(1024), 1)
+
+
+@pytest.mark.parametrize("folder", MACHINES, ids=lambda folder: folder.name)
+def test_stored_machine(folder: Path) -> None:
+    expected = re.search(r"^First finding: `(.*)`$", (folder / "README.md").read_text(), re.M)
+    assert expected and (replay(folder).first or "none") == expected[1]
+
+
+def test_there_are_stored_machines() -> None:
+    assert len(MACHINES) > 10
+
+
+def test_each_form_replays_without_the_machine(machine: Machine, tmp_path: Path) -> None:
+    machine.unload_driver(instead="nouveau")
+    forms = [[], ["--json"], ["--prometheus"]]
+    expected = [machine.run("status", *form).stdout for form in forms]
+    report, folder = pack(machine), tmp_path / "unpacked"
+    machine.root.rename(tmp_path / "gone")
+    folder.mkdir()
+    subprocess.run(["tar", "-xf", report, "-C", folder], check=True)
+    subprocess.run(["tar", "-czf", tmp_path / "repacked", "-C", folder, "."], check=True)
+    for source in (report, folder, tmp_path / "repacked"):
+        replayed = [gpumod("status", *form, "--from", source) for form in forms]
+        assert [(done.returncode, done.stdout) for done in replayed] == [(1, t) for t in expected]
+
+
+def test_the_live_machine_replays(tmp_path: Path) -> None:
+    environment = {"LD_LIBRARY_PATH": str(tmp_path)}
+    (tmp_path / "libcuda.so.1").touch()
+    assert "differences" not in gpumod("report", tmp_path / "r", env=environment).stderr
+    assert replay(tmp_path / "r").brief == Status(
+        json.loads(gpumod("status", "--json", env=environment).stdout)).brief
+
+
+def test_what_a_user_cannot_read_replays_as_unknown(machine: Machine, tmp_path: Path) -> None:
+    for secret in (f"/boot/initrd.img-{KERNEL}", f"/usr/src/linux-headers-{KERNEL}"):
+        machine.path(secret).chmod(0)
+    subprocess.run(["setpriv", "--bounding-set=-dac_override,-dac_read_search", GPUMOD, "report",
+                    tmp_path / "r", "--root", machine.root], check=True)
+    status = replay(tmp_path / "r")
+    assert status.ids == [] and status["safe_to_reboot"] is None
+
+
+def test_nothing_private_and_nothing_binary_goes_in(machine: Machine) -> None:
+    machine.write("/etc/hostname", "kestrel7.lab.example\n")
+    machine.run_kernel(KERNEL, f"root=UUID={UUID} resume=UUID=9C1F-77AB ip=192.0.2.7 password=pw1x")
+    machine.write("/etc/fstab", "//filer/x /srv cifs pass=pw2x\nLABEL=pw3x / ext4 defaults\n")
+    machine.write("/etc/modprobe.d/local.conf", "# /home/marta/notes on KESTREL7, 52:54:00:12:34:56")
+    machine.write("/key", "-----BEGIN PRIVATE KEY-----\npw4x\n")
+    machine.link("/etc/modprobe.d/key.conf", "/key")
+    machine.append(f"/proc/driver/nvidia/gpus/{ADDRESS}/information", f"GPU UUID: GPU-{UUID}\n")
+    machine.append("/proc/modules", "nvidia_drm 1 0 - Live 0xffffffffc0a00000\npw5x 1 0\n")
+    machine.write("/var/lib/dpkg/status", "Package: pw6x\nStatus: install ok installed\n")
+    machine.write(f"/boot/loader/entries/{MACHINE_ID}-{KERNEL}.conf", f"linux /vmlinuz-{KERNEL}\n")
+    machine.write("/boot/grub/grub.cfg", "password_pbkdf2 root grub.pbkdf2.pw7x\nblscfg\n")
+    machine.add_library("libpw8x.so.1")
+    machine.add_library("libcudart.so.12", folder="/home/marta/cuda/lib64")
+    machine.log("usb 1-1: pw9x", "audit: pw10x name=nvidia_modprobe", "NVRM: built (marta@forge)",
+                f"NVRM: GPU at PCI:0000:00:1e: GPU-{UUID}", "NVRM: GPU Board Serial Number: 13247",
+                "NVRM: Xid (PCI:0000:00:1e): 48, pid=7, Double Bit ECC")
+    report = pack(machine)
+    whole = b"\n".join(name.encode() + b"\n" + text for name, text in members(report).items())
+    assert not re.findall(rf"(?i)kestrel|lab\.example|marta|forge|pw\d+x|{UUID[:8]}|{MACHINE_ID}"
+                          r"|9C1F-|192\.0|52:54|filer|ffffc0a|: 13247|\0", whole.decode())
+    assert b"Double Bit ECC" in whole and b"/home/user1/cuda" in whole
+    assert replay(report).brief == machine.status().brief
+
+
+def test_ids_are_replaced_consistently(machine: Machine) -> None:
+    other = UUID.replace("5", "6")
+    machine.add_kernel(NEWER_KERNEL, driver=False)
+    machine.write("/boot/grub/grub.cfg", f"set default=linux-{UUID}\n" + "".join(
+        f"menuentry 'Linux' --id linux-{uuid} {{\n linux /boot/vmlinuz-{release}\n}}\n"
+        for uuid, release in [(other, NEWER_KERNEL), (UUID, KERNEL)]))
+    assert replay(pack(machine))["kernel"]["next_boot"] == KERNEL
+
+
+def test_a_host_named_nvidia_keeps_its_findings(machine: Machine, tmp_path: Path) -> None:
+    machine.write("/etc/hostname", "nvidia\n")
+    assert "name, nvidia, is a word" in machine.run("report", tmp_path / "r").stderr
+    assert replay(tmp_path / "r") == machine.status()
+
+
+def test_report_never_writes_through_a_link(machine: Machine, tmp_path: Path) -> None:
+    victim = tmp_path / "victim"
+    victim.write_text("mine")
+    (tmp_path / "planted").symlink_to(victim)
+    (tmp_path / ".r.gpumod-new").symlink_to(victim)
+    assert machine.run("report", tmp_path / "planted").returncode == 2
+    assert machine.run("report", tmp_path / "r").returncode == 0
+    assert victim.read_text() == "mine"
+
+
+def entries(*lines: object) -> bytes:
+    text = "".join(json.dumps(line) + "\n" for line in lines)
+    return archive_of([EMPTY[0], ("entries.jsonl", text.encode()), EMPTY[2]])
+
+
+BAD: dict[str, tuple[Callable[[], bytes], str]] = {
+    "empty": (lambda: b"", "neither a tar.gz"),
+    "truncated": (lambda: archive_of(EMPTY)[:-30], "truncated"),
+    "no-trailer": (lambda: archive_of(EMPTY)[:-3], "truncated"),
+    "checksum": (lambda: archive_of(EMPTY)[:-8] + bytes(8), "damaged"),
+    "short-tar": (lambda: gzip.compress(gzip.decompress(archive_of(EMPTY))[:1536]), "truncated"),
+    "no-head": (lambda: archive_of(EMPTY[1:]), "no report.json"),
+    "later": (lambda: archive_of([("report.json", b'{"format":2}')]), "upgrade gpumod"),
+    "parent": (lambda: archive_of([*EMPTY, ("root/../../x", b"")]), "leads outside"),
+    "absolute": (lambda: archive_of([*EMPTY, ("/x", b"")]), "leads outside"),
+    "symlink": (lambda: archive_of([*EMPTY, ("root/x", b"")], tarfile.SYMTYPE), "is a link"),
+    "hard-link": (lambda: archive_of([*EMPTY, ("root/x", b"")], tarfile.LNKTYPE), "is a link"),
+    "fifo": (lambda: archive_of([*EMPTY, ("root/x", b"")], tarfile.FIFOTYPE), "not a plain"),
+    "big": (lambda: archive_of([*EMPTY, ("root/x", bytes(33 << 20))]), "32 MiB"),
+    "bomb": (lambda: gzip.compress(bytes(16 << 20)) * 500, "32 MiB"),
+    "many": (lambda: archive_of([("root/x", b"")] * 20001), "20000 members"),
+    "deep": (lambda: archive_of(EMPTY + [(f"root/{n}" + "/a" * 999, b"") for n in range(60)]),
+             "50000 entries"),
+    "entry": (lambda: entries({"path": "/../x", "type": "file"}), "entries.jsonl:1 is damaged"),
+    "long-line": (lambda: entries([0] * 100000), "256 KiB"),
+}
+
+
+@pytest.mark.parametrize("name", BAD)
+def test_a_bad_report_is_refused(name: str, tmp_path: Path) -> None:
+    content, cause = BAD[name]
+    (tmp_path / "bad").write_bytes(content())
+    done = gpumod("status", "--from", tmp_path / "bad")
+    assert (done.returncode, done.stdout) == (2, "")
+    assert cause in done.stderr and str(tmp_path / "bad") in done.stderr
+
+
+def test_a_report_never_reads_this_machine(tmp_path: Path) -> None:
+    (tmp_path / "release").write_text(KERNEL)
+    link = {"path": "/proc/sys/kernel/osrelease", "type": "link", "target": f"{tmp_path}/release"}
+    (tmp_path / "r").write_bytes(entries(link))
+    assert replay(tmp_path / "r")["kernel"]["running"] is None
+    (tmp_path / "link").symlink_to("release")
+    assert "link is a link" in gpumod("status", "--from", tmp_path).stderr
+
+
+@pytest.mark.parametrize("option", ["--deep", "--root=/", "--python=/usr"])
+def test_options_that_need_the_machine(option: str) -> None:
+    assert gpumod("status", "--from", MACHINES[0], option).returncode == 2

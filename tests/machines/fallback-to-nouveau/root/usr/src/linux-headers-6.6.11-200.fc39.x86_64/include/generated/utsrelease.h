@@ -1,0 +1,1 @@
+#define UTS_RELEASE "6.6.11-200.fc39.x86_64"

@@ -1,0 +1,1 @@
+#define UTS_RELEASE "6.11.10-amd64"

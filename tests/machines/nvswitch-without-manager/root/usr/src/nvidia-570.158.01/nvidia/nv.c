@@ -1,0 +1,1 @@
+MODULE_LICENSE("Dual MIT/GPL");

@@ -1,0 +1,1 @@
+#define UTS_RELEASE "5.11.0-34-generic"
