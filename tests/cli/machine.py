@@ -17,6 +17,7 @@ from formats import Content
 
 REPOSITORY = Path(__file__).resolve().parents[2]
 GPUMOD = Path(os.environ.get("GPUMOD", REPOSITORY / "build/gpumod")).resolve()
+ROUND_TRIP = os.environ.get("GPUMOD_ROUND_TRIP") == "1"
 
 KERNEL, NEWER_KERNEL, OLDER_KERNEL = "6.1.0-59-amd64", "6.1.0-60-amd64", "6.1.0-9-amd64"
 VERSION = "535.309.01"
@@ -123,12 +124,12 @@ class Tree:
         assert done.stdout, done.stderr
         status = Status(json.loads(done.stdout))
         assert done.returncode == (0 if status["healthy"] else 1)
-        if "--deep" not in arguments:
+        if ROUND_TRIP and "--deep" not in arguments:
             self.check_round_trip(done.stdout, *arguments, **options)
         return status
 
     def check_round_trip(self, expected: str, *arguments: object, **options: Any) -> None:
-        """Every machine of every test is also a test of `report` and `status --from`."""
+        """Makes every machine of every test a test of `report` and `status --from`."""
         with tempfile.TemporaryDirectory() as folder:
             packing = self.run("report", f"{folder}/report", *arguments, **options)
             assert packing.returncode == 0 and "differences" not in packing.stderr, packing.stderr

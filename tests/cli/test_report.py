@@ -1,4 +1,4 @@
-"""`report` and `status --from`. Tree.status() makes the round trip for every other test too."""
+"""`report` and `status --from`. With GPUMOD_ROUND_TRIP=1 every other test covers them too."""
 import gzip
 import io
 import json
