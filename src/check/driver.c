@@ -124,10 +124,9 @@ static void check_fit(struct gm_checker *checker)
 static void check_runfile(struct gm_checker *checker)
 {
 	const struct gm_installs *installs = &checker->facts->installs;
-	struct gm_finding *finding =
-		gm_raise(checker, GM_FINDING_MIXED_INSTALLS, GM_NOW,
-			 "sudo nvidia-uninstall, then " GM_FIX_SETUP,
-			 "The driver is installed both from NVIDIA's runfile and from packages.");
+	struct gm_finding *finding = gm_raise(
+		checker, GM_FINDING_MIXED_INSTALLS, GM_NOW, GM_FIX_SETUP " --purge-conflicts",
+		"The driver is installed both from NVIDIA's runfile and from packages.");
 
 	gm_evidence(checker, finding, "nvidia-installer installed driver %s",
 		    installs->runfile_version);
@@ -148,7 +147,7 @@ static void check_branches(struct gm_checker *checker)
 
 		struct gm_finding *finding =
 			gm_raise(checker, GM_FINDING_MIXED_INSTALLS, GM_NOW,
-				 "remove the one that you do not want, then " GM_FIX_SETUP,
+				 GM_FIX_SETUP " --purge-conflicts keeps the one in use",
 				 "Two branches of the driver are installed at once.");
 		gm_evidence(checker, finding, "%s is %s", first.path, first.version);
 		gm_evidence(checker, finding, "%s is %s", other->path, other->version);

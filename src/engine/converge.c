@@ -11,11 +11,15 @@
 
 static bool uses_package_manager(const struct gm_steps *steps)
 {
+	static const enum gm_step_kind kinds[] = {
+		GM_STEP_FINISH_PACKAGES, GM_STEP_REFRESH_PACKAGES, GM_STEP_INSTALL_TOOLS,
+		GM_STEP_INSTALL_DRIVER,	 GM_STEP_PURGE_PACKAGES,   GM_STEP_INSTALL_TOOLKIT,
+	};
+
 	gm_each(step, steps)
-		if (step->kind == GM_STEP_FINISH_PACKAGES ||
-		    step->kind == GM_STEP_REFRESH_PACKAGES || step->kind == GM_STEP_INSTALL_TOOLS ||
-		    step->kind == GM_STEP_INSTALL_DRIVER)
-			return true;
+		for (size_t i = 0; i < GM_COUNT(kinds); i++)
+			if (step->kind == kinds[i])
+				return true;
 	return false;
 }
 
@@ -204,8 +208,7 @@ int gm_converge(struct gm_session *session, const struct gm_goal *goal, struct g
 			session->journal.run.driver_before = version_on_disk(&outcome->facts);
 		GM_TRY(take_phase(session, goal, &plan, err));
 		ended = gm_step_phase(plan.steps.at->kind) == GM_PHASE_LIVE || outcome->wait.what;
-		/* All that needs a GPU waits for the boot unit, and nobody would read the result.
-		 */
+		/* Services wait for the boot unit, and nobody would read the result. */
 		if (!ended || goal->kind != GM_GOAL_BOOT || goal->wants_status)
 			GM_TRY(gm_look(session, goal, err));
 	}

@@ -3,6 +3,7 @@
 #include "gpumod/lock.h"
 #include "gpumod/paths.h"
 #include "gpumod/progress.h"
+#include "gpumod/runfile.h"
 #include "gpumod/sys/signals.h"
 #include "gpumod/sys/write.h"
 #include "internal.h"
@@ -57,7 +58,7 @@ static int wait_if_busy(struct gm_session *session, const struct gm_undo_goal *g
 	bool changes_libraries = false;
 
 	gm_each(run, runs)
-		changes_libraries |= run->has_old_packages;
+		changes_libraries |= run->has_old_packages || gm_run_changes(run, GM_RUNFILE_LIST);
 	if (!changes_libraries)
 		return 0;
 	GM_TRY(gm_look(session, &unload, err));

@@ -182,7 +182,7 @@ static void plan_daemons(struct gm_planner *planner, const struct cards *cards, 
 	if (facts->hardware.nvswitches > 0 && daemons->fabric_manager.installed &&
 	    daemons->fabric_manager.running != GM_YES)
 		gm_strings_add_once(planner->pool, &units, FABRIC_MANAGER_UNIT);
-	if (cards->to_persist.count > 0 && daemons->persistenced.installed)
+	if (cards->to_persist.count > 0 && daemons->persistenced.has_unit)
 		gm_strings_add_once(planner->pool, &units, PERSISTENCED_UNIT);
 	if (facts->system.systemd_running)
 		add_step_on(planner, GM_STEP_START_DAEMONS, "Start", units);

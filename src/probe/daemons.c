@@ -59,7 +59,8 @@ static struct gm_daemon look_for(const struct gm_root *root, const struct daemon
 {
 	const bool installed = gm_find_program(root, daemon->program) != NULL;
 
-	return (struct gm_daemon){ installed, is_running(root, daemon, installed || needed), NULL };
+	return (struct gm_daemon){ .installed = installed,
+				   .running = is_running(root, daemon, installed || needed) };
 }
 
 /* rpm's database cannot be read cheaply, but each start leaves the version in the log. */
@@ -78,6 +79,14 @@ static const char *fabric_manager_version(const struct gm_root *root)
 	return version;
 }
 
+static bool has_unit(const struct gm_root *root, const char *name)
+{
+	for (const char *const *top = GM_LIST("/etc", "/usr/lib", "/lib"); *top; top++)
+		if (gm_is_file(root, gm_format(root->pool, "%s/systemd/system/%s", *top, name)))
+			return true;
+	return false;
+}
+
 void gm_probe_daemons(const struct gm_root *root, struct gm_facts *facts)
 {
 	struct gm_daemons *daemons = &facts->daemons;
@@ -87,6 +96,8 @@ void gm_probe_daemons(const struct gm_root *root, struct gm_facts *facts)
 		return;
 	daemons->persistenced =
 		look_for(root, &persistenced, facts->settings.persistence == GM_YES);
+	daemons->persistenced.has_unit =
+		daemons->persistenced.installed && has_unit(root, "nvidia-persistenced.service");
 	daemons->fabric_manager = look_for(root, &fabric_manager, has_switches);
 	if (has_switches)
 		daemons->fabric_manager.version = fabric_manager_version(root);

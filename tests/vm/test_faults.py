@@ -51,7 +51,8 @@ FAULTS = {
                             "! grep nouveau /proc/modules"),
     "blacklist deleted": Fault("nouveau-not-blacklisted", f"rm {BLACKLISTS}",
                                "modprobe -c | grep 'blacklist nouveau'"),
-    "old initramfs": Fault("initramfs-stale", "cp /root/stock-image /boot/initrd.img-$(uname -r)",
+    "old initramfs": Fault("initramfs-stale", f"mv {BLACKLISTS} /tmp; update-initramfs -u; "
+                           "mv /tmp/*nouveau*.conf /etc/modprobe.d",
                            "lsinitramfs /boot/initrd.img-* | grep gpumod-nouveau.conf"),
     "library deleted": Fault("library-missing", "rm /usr/lib/*/nvidia/current/libcuda.so.5*; ldconfig",
                              "ldconfig -p | grep libcuda.so.1; ls -L /usr/lib/*/libcuda.so.1"),
@@ -69,8 +70,6 @@ FAULTS = {
 def working() -> Iterator[rig.Guest]:
     """One guest serves all, since each repair leaves it healthy."""
     with systems.guest_of(systems.packaged_tree()) as guest:
-        image = rig.base_tree() / f"boot/initrd.img-{systems.kernel()}"
-        guest.write("/root/stock-image", image.read_bytes())
         yield guest
 
 

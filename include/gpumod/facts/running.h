@@ -58,6 +58,7 @@ struct gm_libraries {
 
 struct gm_daemon {
 	bool installed;
+	bool has_unit; /* a runfile brings none */
 	enum gm_tri running;
 	const char *version;
 };
