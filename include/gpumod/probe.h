@@ -9,7 +9,7 @@ struct gm_probe_scope {
 	bool all_kernels;   /* examine every kernel, not just the running and the next one */
 	const char *kernel; /* and this one */
 	bool driver_only;   /* leave out the next boot's image and the CUDA stack */
-	bool running_only; /* only the GPUs, what is loaded, and the nodes */
+	bool running_only;  /* only the GPUs, what is loaded, and the nodes */
 	bool deep;	    /* ask NVML and run a CUDA kernel */
 	const char *python; /* an environment to look for frameworks in */
 };

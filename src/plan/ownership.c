@@ -39,6 +39,9 @@ void gm_plan_hand_back(struct gm_planner *planner)
 {
 	const struct gm_strings *held = &planner->supplies->dkms_held;
 
+	if (held->count == 0 && planner->facts->history.owns_builds)
+		gm_plan_warn(planner,
+			     "DKMS does not have this driver, so later kernels will get no module");
 	if (held->count > 0)
 		gm_add_step(planner, GM_STEP_RELEASE_DKMS, "Hand the builds of %s back to DKMS",
 			    gm_join(planner->pool, held, ", "));

@@ -196,7 +196,9 @@ struct gm_plan gm_plan(struct gm_pool *pool, const struct gm_facts *facts,
 
 	if (gm_goal_is_unattended(goal) && !facts->history.consent)
 		return planner.plan;
-	if (facts->system.container)
+	/* A container may well build for a kernel whose headers it has. */
+	if (facts->system.container &&
+	    !(goal->kind == GM_GOAL_BUILD && (goal->kernel || goal->all_kernels)))
 		plan_in_container(&planner);
 	else
 		planners[goal->kind](&planner);

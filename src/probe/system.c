@@ -110,6 +110,14 @@ static bool is_container(const struct gm_root *root, const struct gm_kernels *in
 					 gm_exists(root, "/sys/module/nvidia"));
 }
 
+static bool is_chroot(const struct gm_root *root)
+{
+	struct gm_stat own, inits;
+
+	return gm_stat(root, "/proc/1/root", &inits) == 0 && gm_stat(root, "/", &own) == 0 &&
+	       (own.device != inits.device || own.inode != inits.inode);
+}
+
 static int by_release(const void *a, const void *b)
 {
 	return gm_version_compare(((const struct gm_kernel *)a)->release,
@@ -132,6 +140,11 @@ void gm_probe_system(const struct gm_root *root, const struct gm_probe_scope *sc
 	system->systemd_running = gm_is_folder(root, "/run/systemd/system");
 	list_kernels(root, facts);
 	system->container = is_container(root, kernels);
+	/* The kernel that /proc shows there is not this system's to judge or to change. */
+	if (system->live && !system->container && is_chroot(root)) {
+		system->live = system->systemd_running = false;
+		running = NULL;
+	}
 	system->has_dkms = gm_find_program(root, "dkms") != NULL;
 	if (gm_is_kernel_release(running))
 		facts->running_release = add_kernel(root->pool, facts, running)->release;

@@ -198,6 +198,11 @@ def test_a_later_gpumods_journal_is_left_alone(unprotected: Machine) -> None:
 def test_a_container_is_left_to_its_host(container: Machine) -> None:
     assert steps(change(container, "setup", "--dry-run")) == []
     assert "container" in change(container, "build", code=1)["error"]["message"]
+    container.add_headers(KERNEL)
+    container.add_compiler()
+    container.add_source()
+    planned = change(container, "build", "--kernel", KERNEL, "--dry-run")
+    assert steps(planned) == ["build", "install-modules"]
 
 
 def test_help_and_version() -> None:

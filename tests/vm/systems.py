@@ -104,3 +104,8 @@ def await_hotplug(guest: rig.Guest) -> None:
     guest.settle()
     guest.wait_until("! systemctl list-jobs | grep -q gpumod")
     guest.settle()
+
+
+def boot_next(guest: rig.Guest, release: str) -> None:
+    guest.output(f"""entry() {{ grep -o "gnulinux-$1[^']*" /boot/grub/grub.cfg | head -1; }}
+                     grub-reboot "$(entry advanced)>$(entry {release}-advanced)" """)

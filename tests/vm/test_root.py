@@ -7,7 +7,8 @@ import pytest
 import rig
 import systems
 import witness
-from product import add_settings, gpumod, install
+from product import Outcome, add_settings, gpumod, install
+from rig import host
 from systems import CURRENT, LEGACY
 
 BOOT_FOLDERS = ("/etc", "/boot", "/usr/lib/modules")
@@ -151,3 +152,10 @@ def test_revert_names_the_packages_and_removes_them_only_if_asked(packaged: rig.
     with rig.copy_of(systems.stock_tree()) as stock:
         assert installed(packaged) == installed(stock)
     assert "blacklist nouveau" not in packaged.output(["modprobe", "-c"])
+
+
+def test_inside_a_chroot_the_hosts_kernel_is_left_out(packaged: rig.Tree) -> None:
+    inside = host.run(["unshare", "--mount-proc", f"--root={packaged.path}",
+                       "gpumod", "setup", "--json"], env=host.CLEAN_ENVIRONMENT)
+    outcome = Outcome(inside).expect(0)
+    assert outcome["kernel"] == {"running": None, "next_boot": packaged.kernel}

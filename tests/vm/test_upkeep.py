@@ -38,8 +38,7 @@ def test_a_second_kernel_boots_with_its_module() -> None:
         guest.install_packages(f"linux-image-{release}")
         assert guest.output(f"modinfo -k {release} -F version nvidia-current") == f"{CURRENT}\n"
 
-        guest.output(f"""entry() {{ grep -o "gnulinux-$1[^']*" /boot/grub/grub.cfg | head -1; }}
-                         grub-reboot "$(entry advanced)>$(entry {release}-advanced)" """)
+        systems.boot_next(guest, release)
         status = gpumod(guest, "status").expect(0)
         assert status["kernel"]["next_boot"] == release and status["safe_to_reboot"]
         guest.reboot()
