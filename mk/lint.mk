@@ -1,5 +1,8 @@
 # `make lint` reads the source alone. Each check is a target, so they run side by side.
-PROJECT_FILES = $(shell find . \( -path ./$(BUILD) -o -name .git \) -prune -o -type f -printf '%P\n')
+# Captured machines and fuzzing seeds are data.
+NOT_SOURCE = -path ./$(BUILD) -o -path './.*' ! -path './.ci*' -o -path ./tests/machines \
+	-o -path './tests/fuzz/*/*'
+PROJECT_FILES = $(shell find . \( $(NOT_SOURCE) \) -prune -o -type f -printf '%P\n')
 C_FILES = $(filter %.c %.h,$(PROJECT_FILES))
 scripts_for = $(sort $(filter %.$(1),$(PROJECT_FILES)) \
 	$(shell awk 'FNR == 1 && /^\#!.*($(2))/ { print FILENAME } { nextfile }' $(PROJECT_FILES)))
@@ -21,7 +24,7 @@ lint-tidy:
 TIDY_FLAGS = $(subst '"$(VERSION)"',\"0\",$(PROJECT_FLAGS))
 
 lint-compiler:
-	@$(CC) $(PROJECT_FLAGS) $(WARNINGS) -Werror -fsyntax-only $(filter %.c,$(C_FILES))
+	@$(CC) $(PROJECT_FLAGS) $(WARNINGS) -Werror -fsyntax-only $(SOURCES)
 
 # cppcheck does not see members used through macros, such as a vector's capacity.
 lint-cppcheck:

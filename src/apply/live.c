@@ -161,7 +161,7 @@ int gm_apply_load(struct gm_applier *applier, const struct gm_step *step, struct
 	GM_TRY(bring_up(applier, step, load_and_bind, err));
 	for (enum gm_module_kind kind = GM_MODULE_UVM;
 	     !applier->wait->what && kind < GM_MODULE_KINDS; kind++) {
-		const int r = step->modules & GM_BIT(kind) ? insert(applier, kind, err) : 0;
+		const int r = (step->modules & GM_BIT(kind)) ? insert(applier, kind, err) : 0;
 
 		if (r < 0 && kind == GM_MODULE_UVM)
 			return r;

@@ -29,9 +29,11 @@ static const char *prefix_for(const struct gm_applier *applier, const struct gm_
 
 	if (applier->choice->origin == GM_ORIGIN_PACKAGES && applier->goal->kind != GM_GOAL_BUILD)
 		return entry->module_prefix;
-	for (char *at = mapped; at && (at = strchr(at, '_'));)
+	if (!mapped || strchr(mapped, '/'))
+		return NULL;
+	for (char *at = strchr(mapped, '_'); at; at = strchr(at, '_'))
 		*at = '-';
-	return mapped && !strchr(mapped, '/') ? mapped : NULL;
+	return mapped;
 }
 
 static struct placement place(const struct gm_applier *applier, const struct gm_cache_entry *entry)

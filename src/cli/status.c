@@ -47,7 +47,7 @@ static int probe_report(const struct gm_invocation *call, struct gm_facts *facts
 
 static int run(const struct gm_invocation *call, struct gm_error *err)
 {
-	struct gm_facts facts;
+	struct gm_facts facts = { 0 };
 
 	if (gm_given(call, GM_OPTION_JSON) && gm_given(call, GM_OPTION_PROMETHEUS))
 		return gm_fail_input(err, -EINVAL, NULL,

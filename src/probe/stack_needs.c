@@ -18,7 +18,7 @@ static struct gm_strings expand(struct gm_pool *pool, const char *path_list, con
 		const char *rest =
 			gm_or(gm_after(*folder, "$ORIGIN"), gm_after(*folder, "${ORIGIN}"));
 
-		if (rest)
+		if (rest && library)
 			*folder = gm_format(pool, "%s%s", gm_dir_name(pool, library), rest);
 	}
 	return folders;

@@ -7,13 +7,16 @@
 #include "gpumod/sys/signals.h"
 #include "gpumod/sys/write.h"
 
-#define UDEV_SYMBOLS(X)                                                          \
-	X(udev_new)                                                              \
-	X(udev_unref)                                                            \
-	X(udev_monitor_new_from_netlink)                                         \
-	X(udev_monitor_unref) X(udev_monitor_filter_add_match_subsystem_devtype) \
-		X(udev_monitor_enable_receiving) X(udev_monitor_get_fd)          \
-			X(udev_monitor_receive_device) X(udev_device_unref)
+#define UDEV_SYMBOLS(X)                                    \
+	X(udev_new)                                        \
+	X(udev_unref)                                      \
+	X(udev_monitor_new_from_netlink)                   \
+	X(udev_monitor_unref)                              \
+	X(udev_monitor_filter_add_match_subsystem_devtype) \
+	X(udev_monitor_enable_receiving)                   \
+	X(udev_monitor_get_fd)                             \
+	X(udev_monitor_receive_device)                     \
+	X(udev_device_unref)
 GM_LAZY_LIBRARY(udev_api, "libudev.so.1", UDEV_SYMBOLS)
 
 static const char *attribute(const struct gm_root *root, const char *address, const char *name)

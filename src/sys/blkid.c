@@ -5,10 +5,12 @@
 
 #include "gpumod/sys/lazy.h"
 
-#define BLKID_SYMBOLS(X)    \
-	X(blkid_new_probe)  \
-	X(blkid_free_probe) \
-	X(blkid_probe_set_device) X(blkid_do_safeprobe) X(blkid_probe_lookup_value)
+#define BLKID_SYMBOLS(X)          \
+	X(blkid_new_probe)        \
+	X(blkid_free_probe)       \
+	X(blkid_probe_set_device) \
+	X(blkid_do_safeprobe)     \
+	X(blkid_probe_lookup_value)
 GM_LAZY_LIBRARY(blkid_api, "libblkid.so.1", BLKID_SYMBOLS)
 
 static int open_disk(const struct gm_root *root, const char *device)

@@ -93,16 +93,18 @@ static enum gm_tri digest_holds(struct gm_pool *pool, const struct sum_api *api,
 				const char *stated)
 {
 	struct digest digest = { api, stated ? api->EVP_MD_CTX_new() : NULL };
-	unsigned char value[EVP_MAX_MD_SIZE] = { 0 };
 	enum gm_tri holds = GM_UNKNOWN;
-	unsigned size = 0;
 
 	if (digest.context &&
-	    api->EVP_DigestInit_ex(digest.context, api->EVP_get_digestbyname(algorithm), NULL))
+	    api->EVP_DigestInit_ex(digest.context, api->EVP_get_digestbyname(algorithm), NULL)) {
+		unsigned char value[EVP_MAX_MD_SIZE] = { 0 };
+		unsigned size = 0;
+
 		holds = gm_tri_of(sum_range(fd, makeself->summed_offset, makeself->summed_size,
 					    add_to_digest, &digest) &&
 				  api->EVP_DigestFinal_ex(digest.context, value, &size) &&
 				  gm_equal(gm_hex(pool, value, size), stated));
+	}
 	api->EVP_MD_CTX_free(digest.context);
 	return holds;
 }

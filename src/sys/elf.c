@@ -8,13 +8,18 @@
 #define FUNCTION_LIMIT (4 * GM_KIB)
 #define DYNAMIC_LIMIT 1024 /* entries */
 
-#define ELF_SYMBOLS(X) \
-	X(elf_version) \
-	X(elf_begin)   \
-	X(elf_end)     \
-	X(elf_nextscn) \
-	X(elf_getscn)  \
-	X(elf_getdata) X(elf_strptr) X(gelf_getehdr) X(gelf_getshdr) X(gelf_getdyn) X(gelf_getsym)
+#define ELF_SYMBOLS(X)  \
+	X(elf_version)  \
+	X(elf_begin)    \
+	X(elf_end)      \
+	X(elf_nextscn)  \
+	X(elf_getscn)   \
+	X(elf_getdata)  \
+	X(elf_strptr)   \
+	X(gelf_getehdr) \
+	X(gelf_getshdr) \
+	X(gelf_getdyn)  \
+	X(gelf_getsym)
 GM_LAZY_LIBRARY(elf_api, "libelf.so.1", ELF_SYMBOLS)
 
 struct elf_file {

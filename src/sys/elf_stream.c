@@ -147,9 +147,10 @@ static struct gm_strings find_targets(const struct gm_root *root, const char *pa
 struct gm_strings gm_elf_gpu_targets(const struct gm_root *root, const char *path)
 {
 	gm_auto(gm_answer_end) struct gm_answer answer = gm_answer_to(root, "gpu-code", path);
-	struct gm_strings targets =
-		answer.replayed ? (struct gm_strings){ 0 } : find_targets(&answer.machine, path);
+	struct gm_strings targets = { 0 };
 
+	if (!answer.replayed)
+		targets = find_targets(&answer.machine, path);
 	gm_answer_texts(&answer, "targets", &targets);
 	return targets;
 }

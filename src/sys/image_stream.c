@@ -7,17 +7,22 @@
 #include "gpumod/sys/lazy.h"
 #include "gpumod/sys/write.h"
 
-#define ARCHIVE_SYMBOLS(X)                                                                     \
-	X(archive_read_new)                                                                    \
-	X(archive_read_free)                                                                   \
-	X(archive_read_open)                                                                   \
-	X(archive_read_next_header)                                                            \
-	X(archive_read_data_block)                                                             \
-	X(archive_read_support_format_raw)                                                     \
-	X(archive_read_support_filter_gzip) X(archive_read_support_filter_bzip2)               \
-		X(archive_read_support_filter_lzma) X(archive_read_support_filter_xz)          \
-			X(archive_read_support_filter_lz4) X(archive_read_support_filter_zstd) \
-				X(archive_filter_count) X(archive_filter_bytes) X(archive_errno)
+#define ARCHIVE_SYMBOLS(X)                   \
+	X(archive_read_new)                  \
+	X(archive_read_free)                 \
+	X(archive_read_open)                 \
+	X(archive_read_next_header)          \
+	X(archive_read_data_block)           \
+	X(archive_read_support_format_raw)   \
+	X(archive_read_support_filter_gzip)  \
+	X(archive_read_support_filter_bzip2) \
+	X(archive_read_support_filter_lzma)  \
+	X(archive_read_support_filter_xz)    \
+	X(archive_read_support_filter_lz4)   \
+	X(archive_read_support_filter_zstd)  \
+	X(archive_filter_count)              \
+	X(archive_filter_bytes)              \
+	X(archive_errno)
 GM_LAZY_LIBRARY(archive_api, "libarchive.so.13", ARCHIVE_SYMBOLS)
 
 #define ZLIB_SYMBOLS(X) X(crc32)

@@ -6,14 +6,17 @@
 #include "gpumod/sys/lazy.h"
 #include "image_stream.h"
 
-#define KMOD_SYMBOLS(X)                                                                   \
-	X(kmod_new)                                                                       \
-	X(kmod_unref)                                                                     \
-	X(kmod_set_log_priority)                                                          \
-	X(kmod_module_new_from_path)                                                      \
-	X(kmod_module_unref)                                                              \
-	X(kmod_module_get_info) X(kmod_module_info_get_key) X(kmod_module_info_get_value) \
-		X(kmod_module_info_free_list) X(kmod_list_next)
+#define KMOD_SYMBOLS(X)               \
+	X(kmod_new)                   \
+	X(kmod_unref)                 \
+	X(kmod_set_log_priority)      \
+	X(kmod_module_new_from_path)  \
+	X(kmod_module_unref)          \
+	X(kmod_module_get_info)       \
+	X(kmod_module_info_get_key)   \
+	X(kmod_module_info_get_value) \
+	X(kmod_module_info_free_list) \
+	X(kmod_list_next)
 GM_LAZY_LIBRARY(kmod_api, "libkmod.so.2", KMOD_SYMBOLS)
 
 static void add_field(struct gm_pool *pool, struct gm_modinfo *info, const char *key,

@@ -4,12 +4,16 @@
 
 #include "gpumod/sys/lazy.h"
 
-#define MODULE_SYMBOLS(X)                                                                  \
-	X(kmod_new)                                                                        \
-	X(kmod_unref)                                                                      \
-	X(kmod_set_log_priority) X(kmod_module_new_from_path) X(kmod_module_new_from_name) \
-		X(kmod_module_unref) X(kmod_module_insert_module)                          \
-			X(kmod_module_probe_insert_module) X(kmod_module_remove_module)
+#define MODULE_SYMBOLS(X)                  \
+	X(kmod_new)                        \
+	X(kmod_unref)                      \
+	X(kmod_set_log_priority)           \
+	X(kmod_module_new_from_path)       \
+	X(kmod_module_new_from_name)       \
+	X(kmod_module_unref)               \
+	X(kmod_module_insert_module)       \
+	X(kmod_module_probe_insert_module) \
+	X(kmod_module_remove_module)
 GM_LAZY_LIBRARY(module_api, "libkmod.so.2", MODULE_SYMBOLS)
 
 struct session {

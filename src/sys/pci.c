@@ -12,12 +12,15 @@
 #include "gpumod/sys/answer.h"
 #include "gpumod/sys/lazy.h"
 
-#define PCI_SYMBOLS(X)  \
-	X(pci_alloc)    \
-	X(pci_init)     \
-	X(pci_cleanup)  \
-	X(pci_scan_bus) \
-	X(pci_fill_info) X(pci_read_block) X(pci_lookup_name) X(pci_set_name_list_path)
+#define PCI_SYMBOLS(X)     \
+	X(pci_alloc)       \
+	X(pci_init)        \
+	X(pci_cleanup)     \
+	X(pci_scan_bus)    \
+	X(pci_fill_info)   \
+	X(pci_read_block)  \
+	X(pci_lookup_name) \
+	X(pci_set_name_list_path)
 GM_LAZY_LIBRARY(pci_api, "libpci.so.3", PCI_SYMBOLS)
 
 #define CONFIG_HEAD 12 /* up to the class: a virtual function's ids are all ones by design */

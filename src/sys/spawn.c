@@ -183,7 +183,8 @@ static int follow(struct child *child, int *status)
 				fds[i].fd = -1;
 		if (ended && ready <= 0)
 			return 0;
-		if (ended || (ended = waitpid(child->pid, status, WNOHANG) != 0))
+		ended = ended || waitpid(child->pid, status, WNOHANG) != 0;
+		if (ended)
 			continue;
 
 		const bool late = program->time_limit_s && gm_monotonic_ms() > deadline;

@@ -68,7 +68,8 @@ def test_an_unknown_setting_is_named_with_its_line(unprotected: Machine) -> None
     unprotected.write(SETTINGS, "# mine\npersistance = on\n")
     before = files(unprotected)
     done = unprotected.run("setup")
-    assert (done.returncode, done.stderr) == (2, f"gpumod: {SETTINGS}:2: unknown key 'persistance'\n")
+    assert done.returncode == 2
+    assert done.stderr == f"gpumod: {SETTINGS}:2: unknown key 'persistance'\n"
     assert files(unprotected) == before
 
 

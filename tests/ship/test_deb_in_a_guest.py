@@ -31,5 +31,6 @@ def test_install_setup_kernel_upgrade_and_purge(deb: Path) -> None:
         guest.output(["dpkg", "--purge", "gpumod"])
         guest.reboot()
         assert guest.driver_of(guest.cards[0]) == "nvidia"
-        guest.output("nvidia-modprobe -c 0; nvidia-modprobe -u -c 0; ls /dev/nvidia0 /dev/nvidia-uvm")
+        guest.output("nvidia-modprobe -c 0; nvidia-modprobe -u -c 0")
+        guest.output("ls /dev/nvidia0 /dev/nvidia-uvm")
         assert guest.run("grep -r built-by-gpumod /etc/dkms").returncode != 0

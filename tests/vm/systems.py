@@ -38,7 +38,8 @@ def built(version: str, release: str = "") -> Path:
 
 
 def unpack(tree: rig.Tree, package: str, folder: str) -> None:
-    tree.output(["sh", "-ec", 'cd /tmp; apt-get -qq download "$0"; dpkg -x ./*.deb "$1"; rm ./*.deb',
+    tree.output(["sh", "-ec",
+                 'cd /tmp; apt-get -qq download "$0"; dpkg -x ./*.deb "$1"; rm ./*.deb',
                  package, folder])
 
 
@@ -47,7 +48,8 @@ def place_libraries(tree: rig.Tree, version: str) -> None:
     package = "libnvidia-tesla-470-cuda1" if version == LEGACY else "libcuda1"
     unpack(tree, package, "/tmp/unpacked")
     tree.output(f"""cd /usr/lib/x86_64-linux-gnu; rm -f libcuda.so* libnvidia-ml.so*
-                    mv /tmp/unpacked/usr/lib/*/nvidia/*/libcuda.so.{version} .; rm -r /tmp/unpacked""")
+                    mv /tmp/unpacked/usr/lib/*/nvidia/*/libcuda.so.{version} .
+                    rm -r /tmp/unpacked""")
     rig.install_nvml(tree, version)
 
 

@@ -33,7 +33,7 @@ FAULTS = {
     "driver unloaded": Fault("module-not-loaded", UNLOAD),
     "card unbound": Fault("gpu-init-failed", "cd /sys/bus/pci/drivers/nvidia; echo 0000* >unbind"),
     "persistence lost": Fault("persistence-off",
-                              "rmmod nvidia_uvm nvidia; modprobe nvidia-uvm; rm -r /run/nvml-double"),
+                              UNLOAD + "modprobe nvidia-uvm; rm -r /run/nvml-double"),
     "alias nvidia off": Fault("nvidia-blocked",
                               UNLOAD + "echo alias nvidia off >/lib/modprobe.d/bumblebee.conf",
                               "modprobe -nv nvidia; ! modprobe -c | grep 'alias nvidia off'",
@@ -54,14 +54,16 @@ FAULTS = {
     "old initramfs": Fault("initramfs-stale", f"mv {BLACKLISTS} /tmp; update-initramfs -u; "
                            "mv /tmp/*nouveau*.conf /etc/modprobe.d",
                            "lsinitramfs /boot/initrd.img-* | grep gpumod-nouveau.conf"),
-    "library deleted": Fault("library-missing", "rm /usr/lib/*/nvidia/current/libcuda.so.5*; ldconfig",
+    "library deleted": Fault("library-missing",
+                             "rm /usr/lib/*/nvidia/current/libcuda.so.5*; ldconfig",
                              "ldconfig -p | grep libcuda.so.1; ls -L /usr/lib/*/libcuda.so.1"),
     "stale DKMS tree": Fault("dkms-stale-tree",
                              "mkdir -p /var/lib/dkms/nvidia/450.1; "
                              "ln -s /usr/src/gone /var/lib/dkms/nvidia/450.1/source",
                              "dkms status; [ ! -e /var/lib/dkms/nvidia/450.1 ]",
                              ("--purge-conflicts",)),
-    "headers removed": Fault("headers-missing", "dpkg -r linux-headers-amd64 linux-headers-$(uname -r)",
+    "headers removed": Fault("headers-missing",
+                             "dpkg -r linux-headers-amd64 linux-headers-$(uname -r)",
                              "ls /lib/modules/*/build/Module.symvers; dpkg -s linux-headers-amd64"),
 }
 

@@ -74,7 +74,8 @@ def test_dkms_still_builds_other_modules_and_never_this_one(packaged: rig.Tree) 
 
 def test_a_module_that_dkms_keeps_is_left_to_it(packaged: rig.Tree) -> None:
     packaged.output(f"""cd /lib/modules/{packaged.kernel}/updates; mv gpumod dkms
-                        rm -r /etc/dkms/nvidia-current.conf /etc/dkms/.conf /etc/gpumod /var/*/gpumod
+                        rm -r /etc/dkms/nvidia-current.conf /etc/dkms/.conf
+                        rm -r /etc/gpumod /var/*/gpumod
                         depmod {packaged.kernel}""")
     modules = witness.content(packaged, "/usr/lib/modules", "/etc/dkms")
     assert gpumod(packaged, "setup", *A10).expect(0).steps == ["pin"]
@@ -87,8 +88,8 @@ def test_a_new_kernel_has_its_module_and_loses_it_with_its_removal(packaged: rig
     release = rig.older_kernel()
     packaged.install_files(systems.built(CURRENT, release))
     add_settings(packaged, systems.HEADLESS)
-    packaged.output(["sh", "-ec", 'cat >"$0"; chmod +x "$0"', "/etc/initramfs-tools/hooks/spy"],
-                    stdin='#!/bin/sh\nls /lib/modules/"$version"/updates/gpumod >/seen 2>&1 || :\n')
+    packaged.output(["sh", "-c", "cat >$0; chmod +x $0", "/etc/initramfs-tools/hooks/spy"],
+                    stdin='#!/bin/sh\nls /lib/modules/"$version"/updates/gpumod >/seen || :\n')
     for part in order:
         packaged.install_packages(f"linux-{part}-{release}")
     assert module_version(packaged, release) == CURRENT
@@ -101,8 +102,7 @@ def test_a_new_kernel_has_its_module_and_loses_it_with_its_removal(packaged: rig
 @pytest.mark.full
 def test_a_failed_build_is_loud_and_harms_neither_dpkg_nor_the_machine(packaged: rig.Tree) -> None:
     release = rig.newer_kernel()
-    packaged.output(f"""sed -i '1i $(error this will not do)' /usr/src/nvidia-current-*/Kbuild
-                        mkdir -p /sys/bus/pci/devices""")
+    packaged.output("sed -i '1i $(error this will not do)' /usr/src/nvidia-current-*/Kbuild")
     said = packaged.run(["apt-get", "install", "--yes", "--no-install-recommends",
                          f"linux-image-{release}", f"linux-headers-{release}"]).check()
     assert "this will not do" in said.stdout + said.stderr
