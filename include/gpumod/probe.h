@@ -10,6 +10,7 @@ struct gm_probe_scope {
 	const char *kernel; /* and this one */
 	bool driver_only;   /* leave out the next boot's image and the CUDA stack */
 	bool running_only;  /* only the GPUs, what is loaded, and the nodes */
+	bool hurried;	    /* each millisecond counts, so no library is loaded that need not be */
 	bool deep;	    /* ask NVML and run a CUDA kernel */
 	const char *python; /* an environment to look for frameworks in */
 };

@@ -70,6 +70,7 @@ bool gm_took_step(const struct gm_applier *applier, enum gm_step_kind kind)
 int gm_look_at_driver(const struct gm_applier *applier, struct gm_facts *facts,
 		      struct gm_error *err)
 {
-	return gm_probe(applier->root, &(struct gm_probe_scope){ .running_only = true }, facts,
+	return gm_probe(applier->root,
+			&(struct gm_probe_scope){ .running_only = true, .hurried = true }, facts,
 			err);
 }

@@ -64,6 +64,7 @@ int gm_look(struct gm_session *session, const struct gm_goal *goal, struct gm_er
 	const struct gm_probe_scope scope = {
 		.all_kernels = goal->all_kernels || reads_images,
 		.kernel = goal->kernel,
+		.hurried = gm_goal_is_unattended(goal),
 		.running_only = goal->kind == GM_GOAL_NODES && !goal->wants_status,
 		.driver_only = !reads_images && !goal->wants_status,
 	};

@@ -5,9 +5,8 @@
 void gm_probe_nodes_of_driver(const struct gm_root *root, const struct gm_probe_scope *scope,
 			      struct gm_facts *facts)
 {
-	(void)scope;
 	gm_probe_loaded(root, &facts->loaded);
-	gm_probe_hardware(root, facts);
+	gm_probe_hardware(root, scope, facts);
 	gm_probe_nodes(root, facts);
 }
 

@@ -9,7 +9,8 @@
 #define GM_DKMS_TREES "/var/lib/dkms/nvidia*/[0-9]*" /* NAME/VERSION */
 
 void gm_probe_loaded(const struct gm_root *root, struct gm_loaded *loaded);
-void gm_probe_hardware(const struct gm_root *root, struct gm_facts *facts);
+void gm_probe_hardware(const struct gm_root *root, const struct gm_probe_scope *scope,
+		       struct gm_facts *facts);
 void gm_probe_nodes(const struct gm_root *root, struct gm_facts *facts);
 void gm_probe_driver_libraries(const struct gm_root *root, struct gm_libraries *libraries);
 void gm_probe_daemons(const struct gm_root *root, struct gm_facts *facts);

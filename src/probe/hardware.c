@@ -127,11 +127,13 @@ static struct gm_gpu read_gpu(const struct gm_root *root, const struct gm_facts 
 	return gpu;
 }
 
-void gm_probe_hardware(const struct gm_root *root, struct gm_facts *facts)
+void gm_probe_hardware(const struct gm_root *root, const struct gm_probe_scope *scope,
+		       struct gm_facts *facts)
 {
 	struct gm_hardware *hardware = &facts->hardware;
 	struct gm_pci_functions functions;
-	const int r = gm_pci_scan(root, &functions);
+	const int r =
+		gm_pci_scan(root, scope->hurried ? GM_PCI_BY_FILES : GM_PCI_BY_LIBPCI, &functions);
 
 	/* Without a PCI bus there is no GPU, unless a sandbox hides the bus from a running driver.
 	 */

@@ -173,10 +173,12 @@ static int by_address(const void *left, const void *right)
 	return strlen(a) == strlen(b) ? strcmp(a, b) : strlen(a) < strlen(b) ? -1 : 1;
 }
 
-int gm_pci_scan(const struct gm_root *root, struct gm_pci_functions *functions)
+int gm_pci_scan(const struct gm_root *root, enum gm_pci_method method,
+		struct gm_pci_functions *functions)
 {
 	*functions = (struct gm_pci_functions){ 0 };
-	if (!gm_root_is_live(root) || root->snapshot || !scan_with_libpci(root, functions))
+	if (method == GM_PCI_BY_FILES || !gm_root_is_live(root) || root->snapshot ||
+	    !scan_with_libpci(root, functions))
 		GM_TRY(scan_files(root, functions));
 	if (functions->count > 1)
 		qsort(functions->at, functions->count, sizeof(*functions->at), by_address);

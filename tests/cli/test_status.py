@@ -75,14 +75,15 @@ def test_status_writes_nothing(machine: Machine) -> None:
     assert changes() == before
 
 
-def live_status(machine: Machine, *runner: str) -> Status:
+def live_status(machine: Machine, *runner: str,
+                command: tuple[str, ...] = ("status",)) -> Status:
     """Without --root, in a private namespace where the tree's /sys and /proc are the real ones."""
     if subprocess.run(["unshare", "--mount", "true"]).returncode != 0:
         pytest.skip("needs a mount namespace")
     shutil.copy(GPUMOD, machine.path("/dev/gpumod"))
     script = 'for name in sys dev proc; do mount --bind "$0/$name" "/$name"; done; exec "$@"'
     done = subprocess.run(["unshare", "--mount", "sh", "-ec", script, machine.root, *runner,
-                           "/dev/gpumod", "status", "--json"], capture_output=True, timeout=60)
+                           "/dev/gpumod", *command, "--json"], capture_output=True, timeout=60)
     return Status(json.loads(done.stdout))
 
 
@@ -90,11 +91,13 @@ def test_libpci_sees_what_the_files_say(container: Machine) -> None:
     container.add_gpu("10000:01:00.0", minor=1)
     container.add_pci("0000:00:02.0", 0x8086, 0x3E92, 0x0300, "i915")
     container.write(container.pci() + "/config", b"\xff" * 64)
-    live = live_status(container)
+    by_libpci = ("setup", "--dry-run")
+    live = live_status(container, command=by_libpci)
+    assert live["gpus"] == live_status(container)["gpus"]
     assert live.first == "gpu-off-bus"
     assert [gpu["id"] for gpu in live["gpus"]] == ["10de:1eb8"] * 2
     container.link(container.pci("0000:00:03.0"), "vanished")
-    assert live_status(container)["gpus"] == live["gpus"]
+    assert live_status(container, command=by_libpci)["gpus"] == live["gpus"]
 
 
 def test_a_user_who_is_shut_out(container: Machine) -> None:

@@ -14,7 +14,13 @@ struct gm_pci_function {
 };
 GM_VECTOR(gm_pci_functions, struct gm_pci_function);
 
+enum gm_pci_method {
+	GM_PCI_BY_LIBPCI, /* where it can be trusted: on the running machine */
+	GM_PCI_BY_FILES,  /* the same files of sysfs, without the time that libpci takes to load */
+};
+
 /* Sorted by address. Fails if the bus cannot be listed. A GPU that sleeps is not woken. */
-int gm_pci_scan(const struct gm_root *root, struct gm_pci_functions *functions);
+int gm_pci_scan(const struct gm_root *root, enum gm_pci_method method,
+		struct gm_pci_functions *functions);
 /* From pci.ids, which is slow to read. NULL if it has none. */
 const char *gm_pci_name(const struct gm_root *root, uint16_t device);
