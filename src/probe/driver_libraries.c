@@ -77,9 +77,11 @@ static int read_cache(const struct gm_root *root, struct gm_ld_entries *cache)
 	for (size_t i = 0; answer.snapshot && i < cache->count; i++) {
 		struct gm_ld_entry *entry = &cache->at[i];
 
-		/* The first stays, since an empty cache counts as none. */
-		if (!answer.replayed && i > 0 && !is_of_interest(entry->soname))
+		if (!answer.replayed && !is_of_interest(entry->soname)) {
+			if (i == 0) /* a blank row, since an empty cache counts as none */
+				(void)gm_answer_row(&answer, i);
 			continue;
+		}
 
 		struct gm_answer row = gm_answer_row(&answer, i);
 		gm_answer_text(&row, "soname", &entry->soname);

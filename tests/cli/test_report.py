@@ -146,7 +146,7 @@ BAD: dict[str, tuple[Callable[[], bytes], str]] = {
     "empty": (lambda: b"", "neither a tar.gz"),
     "truncated": (lambda: archive_of(EMPTY)[:-30], "truncated"),
     "no-trailer": (lambda: archive_of(EMPTY)[:-3], "truncated"),
-    "checksum": (lambda: archive_of(EMPTY)[:-8] + bytes(8), "damaged"),
+    "checksum": (lambda: (whole := archive_of(EMPTY))[:-8] + bytes(4) + whole[-4:], "damaged"),
     "short-tar": (lambda: gzip.compress(gzip.decompress(archive_of(EMPTY))[:1536]), "truncated"),
     "no-head": (lambda: archive_of(EMPTY[1:]), "no report.json"),
     "later": (lambda: archive_of([("report.json", b'{"format":2}')]), "upgrade gpumod"),
