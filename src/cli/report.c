@@ -67,10 +67,14 @@ static bool scrub(const struct recording *recording, struct gm_strings hosts,
 	struct gm_facts replayed;
 
 	*files = gm_scrub_files(&scrubber, &recording->files);
-	return gm_snapshot_from_files(pool, files, &snapshot, NULL) == 0 &&
-	       gm_snapshot_probe(snapshot, &replayed, NULL) == 0 &&
-	       gm_equal(status_of(pool, &replayed),
-			gm_scrub_text(&scrubber, status_of(pool, &recording->facts)));
+	if (gm_snapshot_from_files(pool, files, &snapshot, NULL) < 0 ||
+	    gm_snapshot_probe(snapshot, &replayed, NULL) < 0)
+		return false;
+
+	const char *before = status_of(pool, &recording->facts);
+	const char *after = status_of(pool, &replayed);
+	/* Scrubbing would also hit gpumod's own words, such as "password". */
+	return gm_equal(after, before) || gm_equal(after, gm_scrub_text(&scrubber, before));
 }
 
 static struct gm_packed_files without_private(const struct recording *recording,
