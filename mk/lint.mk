@@ -23,7 +23,7 @@ lint-tidy:
 	@$(LINT_EACH) 'clang-tidy --quiet "$$@" -- $(TIDY_FLAGS) -fno-caret-diagnostics' sh
 # At its default depth the analyser alone would take all of CI's time.
 TIDY_FLAGS = $(subst '"$(VERSION)"',\"0\",$(PROJECT_FLAGS)) \
-	-Xclang -analyzer-config -Xclang max-nodes=5000
+	-Wno-macro-redefined -Xclang -analyzer-config -Xclang max-nodes=5000
 
 lint-compiler:
 	@$(CC) $(PROJECT_FLAGS) $(WARNINGS) -Werror -fsyntax-only $(SOURCES)

@@ -45,7 +45,7 @@ test: all $(UNITS) | $(call needs,test vm ship)
 	@$(RUN_PYTHON) scripts/run-tests $(SUITES)
 
 test-full: all $(UNITS) | $(call needs,test vm ship ship-full)
-	@$(RUN_PYTHON) scripts/run-tests --full $(SUITES)
+	@export GPUMOD_ROUND_TRIP=1; $(RUN_PYTHON) scripts/run-tests --full $(SUITES)
 
 demo: all | $(call needs,vm)
 	@$(RUN_PYTHON) tests/vm/demo.py

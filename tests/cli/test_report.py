@@ -91,7 +91,8 @@ def test_nothing_private_and_nothing_binary_goes_in(machine: Machine) -> None:
     machine.write("/etc/hostname", "kestrel7.lab.example\n")
     machine.run_kernel(KERNEL, f"root=UUID={UUID} resume=UUID=9C1F-77AB ip=192.0.2.7 password=pw1x")
     machine.write("/etc/fstab", "//filer/x /srv cifs pass=pw2x\nLABEL=pw3x / ext4 defaults\n")
-    machine.write("/etc/modprobe.d/local.conf", "# /home/marta/notes on KESTREL7, 52:54:00:12:34:56")
+    machine.write("/etc/modprobe.d/local.conf",
+                  "# /home/marta/notes on KESTREL7, 52:54:00:12:34:56")
     machine.write("/key", "-----BEGIN PRIVATE KEY-----\npw4x\n")
     machine.link("/etc/modprobe.d/key.conf", "/key")
     machine.append(f"/proc/driver/nvidia/gpus/{ADDRESS}/information", f"GPU UUID: GPU-{UUID}\n")

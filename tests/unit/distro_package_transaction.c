@@ -128,6 +128,7 @@ START_TEST(a_repair_takes_the_whole_driver_where_it_was_going)
 		listed("nvidia-alternative=535.309.01-1 libcuda1=535.309.01-1 "
 		       "nvidia-smi=535.261.03-1 nvidia-modprobe=535.309.01-1");
 
+	ck_assert_ptr_nonnull(installed.at);
 	ck_assert(!gm_transaction_to_repair(pool, &installed).hold_back);
 	installed.at[0].state = GM_PACKAGE_TRIGGERED;
 	installed.at[1].state = GM_PACKAGE_HALF_INSTALLED;
