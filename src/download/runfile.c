@@ -78,7 +78,7 @@ int gm_open_runfile(const struct gm_root *root, const char *path, struct gm_runf
 		    struct gm_error *err)
 {
 	const struct gm_runfile_layout anywhere = { "", "", "", .graphics = true };
-	struct gm_runfile opened = { .name = path };
+	struct gm_runfile opened = { .name = path, .root = root };
 	struct gm_placements placements = { 0 };
 	int r = open_runfile(root, path, &opened, err);
 
