@@ -67,7 +67,7 @@ static int secure_way_back(struct gm_applier *applier, const struct gm_packages 
 	run->has_old_packages = r >= 0;
 	if (r != -ENOENT)
 		return r;
-	if (!applier->goal->no_way_back && gm_driver_works_now(applier->facts))
+	if (!applier->goal->no_way_back && gm_installed_module(applier->facts))
 		return gm_fail(err, r, "add --no-way-back to go on regardless",
 			       "there would be no way back to the present driver: %s",
 			       err->message);
