@@ -155,7 +155,8 @@ def test_revert_names_the_packages_and_removes_them_only_if_asked(packaged: rig.
 
 
 def test_inside_a_chroot_the_hosts_kernel_is_left_out(packaged: rig.Tree) -> None:
-    inside = host.run(["unshare", "--mount-proc", f"--root={packaged.path}",
-                       "gpumod", "setup", "--json"], env=host.CLEAN_ENVIRONMENT)
+    inside = host.run(["unshare", "--pid", "--fork", f"--mount-proc={packaged.path}/proc", "sh",
+                       "-c", 'chroot "$0" gpumod setup --json; exit $?', packaged.path],
+                      env=host.CLEAN_ENVIRONMENT)
     outcome = Outcome(inside).expect(0)
     assert outcome["kernel"] == {"running": None, "next_boot": packaged.kernel}
