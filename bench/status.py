@@ -8,6 +8,7 @@ import argparse
 import json
 import os
 import shutil
+import signal
 import statistics
 import subprocess
 import sys
@@ -33,7 +34,8 @@ def seconds_of(command: Command) -> float:
     """From before the process starts until it has ended. Status exits 1 on a finding."""
     quiet = [(os.POSIX_SPAWN_OPEN, 1, os.devnull, os.O_WRONLY, 0)]
     start = time.perf_counter()
-    _, status = os.waitpid(os.posix_spawnp(command[0], command, os.environ, file_actions=quiet), 0)
+    _, status = os.waitpid(os.posix_spawnp(command[0], command, os.environ, file_actions=quiet,
+                                           setsigdef=[signal.SIGPIPE]), 0)
     seconds = time.perf_counter() - start
     if os.waitstatus_to_exitcode(status) not in ((0, 1) if command[1] == "status" else (0,)):
         raise SystemExit(f"{' '.join(command)} failed")
