@@ -31,6 +31,10 @@ DKMS_TREE = "/var/tmp/dkms-build"
 CACHE = "/var/cache/gpumod"
 
 
+class PeerFailed(Exception):
+    """DKMS itself cannot build this source for this kernel."""
+
+
 @dataclass(frozen=True)
 class Driver:
     package: str
@@ -109,8 +113,13 @@ def run_dkms(tree: Tree, driver: Driver) -> Cost:
     # Debian's CLEAN does nothing; this one keeps the build folder, as hard links.
     keep = f"CLEAN=rm -rf {DKMS_TREE}; cp -al . {DKMS_TREE}"
     tree.output(["dkms", "add", *module[:4]])
-    return (cost_of(lambda: tree.output(["dkms", "build", *module, "--directive", keep]))
-            + cost_of(lambda: tree.output(["dkms", "install", *module])))
+    try:
+        build = cost_of(lambda: tree.output(["dkms", "build", *module, "--directive", keep]))
+    except host.RigError as error:
+        logs = (tree / f"var/lib/dkms/{driver.dkms_name}").glob("*/build/make.log")
+        lines = (line for log in logs for line in log.read_text(errors="replace").splitlines())
+        raise PeerFailed(next((line for line in lines if " error: " in line), error)) from error
+    return build + cost_of(lambda: tree.output(["dkms", "install", *module]))
 
 
 def run_gpumod(gpumod: Path, tree: Tree, driver: Driver, modules: str, *flags: str) -> Cost:
@@ -207,7 +216,11 @@ def main() -> int:
     for number in range(options.rounds if set(options.cases) != {"open"} else 0):
         run_round(options, base, PROPRIETARY, number == 0, results)
     for number in range(options.open_rounds if "open" in options.cases else 0):
-        run_round(options, base, OPEN, number == 0, results)
+        try:
+            run_round(options, base, OPEN, number == 0, results)
+        except PeerFailed as failure:  # Debian's open source can lag behind its kernel
+            print(f"open: NOT MEASURED, since DKMS cannot build it: {failure}", flush=True)
+            break
     print_table(results)
     if not results.same_driver:
         print("The fast build differs from DKMS's, so no figure is recorded.", file=sys.stderr)
