@@ -21,7 +21,7 @@ import build_sameness as sameness
 PROJECT = Path(__file__).resolve().parents[1]
 sys.path.insert(0, str(PROJECT / "tests/vm"))
 
-from rig import host  # noqa: E402
+from rig import host, older_kernel, toolchain_tree  # noqa: E402
 from rig.tree import Tree, copy_of, derived_tree, unpruned_tree  # noqa: E402
 
 CASES = ("cold", "cached", "headless", "open")
@@ -93,14 +93,26 @@ def cost_of(action: Callable[[], object]) -> Cost:
     return Cost(end.wall - start.wall, end.cpu - start.cpu)
 
 
-def tree_with_sources() -> Path:
+def unpack_sources(tree: Tree) -> None:
     """The packages are unpacked and not installed, so that nothing has been built."""
-    def unpack(tree: Tree) -> None:
-        for driver in (PROPRIETARY, OPEN):
-            tree.output(f"cd /tmp; apt-get download {driver.package}; dpkg -x *.deb unpacked;"
-                        "mv unpacked/usr/src/* /usr/src; rm -r unpacked *.deb")
+    for driver in (PROPRIETARY, OPEN):
+        tree.output(f"cd /tmp; apt-get download {driver.package}; dpkg -x *.deb unpacked;"
+                    "mv unpacked/usr/src/* /usr/src; rm -r unpacked *.deb")
 
-    return derived_tree("bench-build", unpruned_tree(), (PROPRIETARY, OPEN), unpack)
+
+def tree_with_sources() -> Path:
+    return derived_tree("bench-build", unpruned_tree(), (PROPRIETARY, OPEN), unpack_sources)
+
+
+def tree_with_older_kernel() -> Path:
+    """Debian's open source lags behind its kernel, and compiles only for an earlier one."""
+    def swap_kernel(tree: Tree) -> None:
+        newer, older = tree.kernel, older_kernel()
+        tree.install_packages("--purge", f"linux-image-{older}", f"linux-headers-{older}",
+                              f"linux-image-{newer}-", f"linux-headers-{newer}-")
+        unpack_sources(tree)
+
+    return derived_tree("bench-open", toolchain_tree(), (older_kernel(), OPEN), swap_kernel)
 
 
 def warm_page_cache(tree: Tree) -> None:
@@ -217,8 +229,8 @@ def main() -> int:
         run_round(options, base, PROPRIETARY, number == 0, results)
     for number in range(options.open_rounds if "open" in options.cases else 0):
         try:
-            run_round(options, base, OPEN, number == 0, results)
-        except PeerFailed as failure:  # Debian's open source can lag behind its kernel
+            run_round(options, tree_with_older_kernel(), OPEN, number == 0, results)
+        except PeerFailed as failure:
             print(f"open: NOT MEASURED, since DKMS cannot build it: {failure}", flush=True)
             break
     print_table(results)

@@ -114,7 +114,7 @@ static Status give_text(const char *text, char *buffer, unsigned size)
 {
 	if (strlen(text) >= size)
 		return INSUFFICIENT_SIZE;
-	strcpy(buffer, text);
+	memcpy(buffer, text, strlen(text) + 1);
 	return SUCCESS;
 }
 
