@@ -7,6 +7,9 @@ import pytest
 
 import rig
 
+# In one worker, so that none links the program while another runs it.
+pytestmark = pytest.mark.xdist_group("generators")
+
 BLACKLIST = "blacklist nouveau\nblacklist nova_core\n"
 OWN_BLACKLIST = "etc/modprobe.d/gpumod-nouveau.conf"
 LOCAL_BLACKLIST = "usr/local/lib/modprobe.d/local.conf"
