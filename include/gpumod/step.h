@@ -105,8 +105,6 @@ struct gm_wait {
 	struct gm_strings why;
 };
 
-/* The first step that is in `state`, or NULL. */
-const struct gm_step *gm_step_in(const struct gm_steps *steps, enum gm_step_state state);
 const char *gm_step_name(enum gm_step_kind kind);
 enum gm_phase gm_step_phase(enum gm_step_kind kind);
 const char *gm_step_state_name(enum gm_step_state state);

@@ -97,7 +97,7 @@ int gm_apply_purge_runfile(struct gm_applier *applier, const struct gm_step *ste
 
 int gm_ldconfig(const struct gm_root *root, bool links_only, struct gm_error *err)
 {
-	const struct gm_root host = { .pool = root->pool, .dir = "" };
+	const struct gm_root host = gm_live_root(root->pool);
 	const bool has_own = gm_root_is_live(root) || gm_find_program(root, "ldconfig");
 	struct gm_strings argv = { 0 };
 

@@ -52,7 +52,7 @@ static const char *locate(const struct gm_invocation *call, const char *given,
 	const char *path = gm_absolute(call->root.pool, given);
 	const char *inside = gm_after(path, call->root.dir);
 
-	*host = (struct gm_root){ .pool = call->root.pool, .dir = "" };
+	*host = gm_live_root(call->root.pool);
 	*root = &call->root;
 	if (gm_starts_with(inside, "/"))
 		return inside;

@@ -49,7 +49,7 @@ static const char *const *make_arguments(const struct gm_root *root,
 					 const struct gm_kbuild_job *job, const char *kernel_config)
 {
 	struct gm_pool *pool = root->pool;
-	const struct gm_root host = { .pool = pool, .dir = "" };
+	const struct gm_root host = gm_live_root(pool);
 	const unsigned jobs = job->jobs ? job->jobs : gm_job_count(&host);
 	struct gm_strings argv = { 0 };
 

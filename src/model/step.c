@@ -38,11 +38,3 @@ const char *gm_waiting_name(enum gm_waiting waiting)
 
 	return names[waiting];
 }
-
-const struct gm_step *gm_step_in(const struct gm_steps *steps, enum gm_step_state state)
-{
-	gm_each(step, steps)
-		if (step->state == state)
-			return step;
-	return NULL;
-}

@@ -109,7 +109,6 @@ static struct gm_gpu read_gpu(const struct gm_root *root, const struct gm_facts 
 		.bars_assigned = bars_assigned(
 			root->pool, gm_read_text(root, file_of(root, address, "resource"))),
 		.drives_display = drives_display(root, address),
-		.can_reset = gm_exists(root, file_of(root, address, "reset")),
 		.minor = -1,
 	};
 

@@ -26,7 +26,7 @@ int gm_file_try_lock(const struct gm_root *root, const char *path)
 
 const char *gm_file_lock_holder(const struct gm_root *root, const char *path)
 {
-	const struct gm_root host = { .pool = root->pool, .dir = "" };
+	const struct gm_root host = gm_live_root(root->pool);
 	gm_auto(gm_close) int fd = gm_open(root, path);
 	struct flock whole = { .l_type = F_WRLCK };
 

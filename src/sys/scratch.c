@@ -52,7 +52,7 @@ static void remove_at_exit(int status, void *path)
 
 int gm_make_scratch(struct gm_pool *pool, struct gm_root *scratch, struct gm_error *err)
 {
-	const struct gm_root host = { .pool = pool, .dir = "" };
+	const struct gm_root host = gm_live_root(pool);
 	const char *named = getenv("TMPDIR");
 	const char *parent = gm_starts_with(named, "/") ? named : "/var/tmp";
 	char *path = gm_path(pool, parent, PREFIX "XXXXXX");

@@ -19,8 +19,7 @@ struct gm_gpu {
 	bool off_bus;	    /* by its config space, or by the kernel's log */
 	enum gm_tri bars_assigned;
 	bool drives_display; /* it is the boot display, or a monitor is connected */
-	bool can_reset;
-	int minor; /* N of /dev/nvidiaN, or -1 */
+	int minor;	     /* N of /dev/nvidiaN, or -1 */
 	enum gm_tri persistent;
 	enum gm_tri has_mig_instances;
 	enum gm_tri mig_enabled; /* only NVML knows */
