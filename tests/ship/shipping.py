@@ -9,7 +9,7 @@ from typing import Any
 
 import rig
 from machine import GPUMOD, REPOSITORY, gpumod
-from rig import host
+from rig import cache, host
 
 VERSION = (REPOSITORY / "VERSION").read_text().strip()
 CONTRIB = REPOSITORY / "contrib"
@@ -20,7 +20,9 @@ PROCESSES_ONLY = ("-t", "proc", "-o", "subset=pid", "proc")
 
 
 def make(*arguments: host.Word) -> None:
-    host.output("make", "-s", *arguments, cwd=REPOSITORY)
+    """The workers share one build folder, so they take turns."""
+    with cache.locked("make"):
+        host.output("make", "-s", *arguments, cwd=REPOSITORY)
 
 
 def made(target: str, pattern: str) -> Path:
