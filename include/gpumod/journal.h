@@ -12,8 +12,6 @@ struct gm_journal {
 /* These make the missing parent folders too. */
 int gm_journal_write(struct gm_journal *journal, const char *path, const char *text,
 		     struct gm_error *err);
-int gm_journal_link(struct gm_journal *journal, const char *path, const char *target,
-		    struct gm_error *err);
 int gm_journal_folders(struct gm_journal *journal, const char *path, struct gm_error *err);
 /* A folder goes with all that is in it. */
 int gm_journal_remove(struct gm_journal *journal, const char *path, struct gm_error *err);

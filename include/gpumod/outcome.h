@@ -11,6 +11,7 @@ struct gm_outcome {
 	struct gm_wait wait;
 	struct gm_strings warnings; /* said already, as they came up */
 	struct gm_strings notes;    /* for the end */
+	const char *bundle_digest;  /* of the one that was exported */
 	bool looked;		    /* the next two are set */
 	struct gm_facts facts;
 	struct gm_verdict verdict;

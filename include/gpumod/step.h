@@ -61,7 +61,10 @@ enum gm_phase {
 	X(LOAD_NOUVEAU, "load-nouveau", LIVE)              \
 	X(RELOAD_SYSTEMD, "reload-systemd", LIVE)          \
 	X(START_DISPLAY, "start-display", LIVE)            \
-	X(UNDO, "undo", INSTALL)
+	X(UNDO, "undo", INSTALL)                           \
+	X(CACHE_EXPORT, "cache-export", PREPARE)           \
+	X(CACHE_IMPORT, "cache-import", PREPARE)           \
+	X(CACHE_REMOVE, "cache-remove", PREPARE)
 
 #define GM_STEP_CONSTANT(name, id, phase) GM_STEP_##name,
 enum gm_step_kind {

@@ -1,7 +1,5 @@
 #include "cache.h"
 
-#include "gpumod/progress.h"
-
 #define FOR_ALL (GM_BIT(GM_OPTION_ROOT) | GM_BIT(GM_OPTION_JSON))
 #define FOR_CHANGES (FOR_ALL | GM_BIT(GM_OPTION_DRY_RUN))
 #define FOR_EXPORT (FOR_CHANGES | GM_BIT(GM_OPTION_KEY) | GM_BIT(GM_OPTION_KERNEL))
@@ -33,54 +31,16 @@ static int check_usage(const struct action *action, const struct gm_invocation *
 	return 0;
 }
 
-static void print_json(struct gm_pool *pool, const struct gm_cache_outcome *outcome, bool dry_run)
-{
-	gm_auto(gm_json_drop) struct gm_json *json = gm_json_object();
-
-	gm_json_set(json, "schema", gm_json_number(1));
-	gm_json_set(json, "changed", gm_json_bool(!dry_run && outcome->steps.count > 0));
-
-	struct gm_json *steps = gm_json_set(json, "steps", gm_json_array());
-	gm_each(step, &outcome->steps) {
-		struct gm_json *object = gm_json_add(steps, gm_json_object());
-
-		gm_json_set(object, "id", gm_json_text(step->id));
-		gm_json_set(object, "summary", gm_json_text(step->summary));
-	}
-	gm_json_set(json, "waiting_for", NULL);
-	if (outcome->digest)
-		gm_json_set(json, "sha256", gm_json_text(outcome->digest));
-	gm_print(gm_json_print(pool, json));
-}
-
-static void print_text(struct gm_pool *pool, const struct gm_cache_outcome *outcome, bool dry_run)
-{
-	if (outcome->steps.count == 0)
-		gm_print(gm_format(pool, "Nothing to do: %s.\n", outcome->if_idle));
-	else if (dry_run)
-		gm_print("Without --dry-run, this would:\n");
-	gm_each(step, &outcome->steps)
-		gm_print(gm_format(pool, "%s%s\n", dry_run ? "  " : "",
-				   gm_printable(pool, step->summary)));
-	if (outcome->digest)
-		gm_print(gm_format(pool, "sha256 %s\n", outcome->digest));
-}
-
 static int run_action(const struct action *action, const struct gm_invocation *call,
 		      struct gm_error *err)
 {
-	const bool dry_run = gm_given(call, GM_OPTION_DRY_RUN);
-	struct gm_cache_outcome outcome = { 0 };
+	struct gm_outcome outcome = { .dry_run = gm_given(call, GM_OPTION_DRY_RUN) };
 
 	GM_TRY(check_usage(action, call, err));
 	if (!action->change)
 		return gm_cache_list(call, err);
-	GM_TRY(action->change(call, &outcome, err));
-	if (gm_given(call, GM_OPTION_JSON))
-		print_json(call->root.pool, &outcome, dry_run);
-	else
-		print_text(call->root.pool, &outcome, dry_run);
-	return GM_EXIT_OK;
+	return gm_conclude(call, GM_END_PLAINLY, &outcome, action->change(call, &outcome, err),
+			   err);
 }
 
 static int run(const struct gm_invocation *call, struct gm_error *err)

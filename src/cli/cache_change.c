@@ -4,16 +4,28 @@
 #include "../cache/bundle.h"
 #include "../cache/prune.h"
 #include "cache.h"
-#include "gpumod/engine.h"
 #include "gpumod/lock.h"
 #include "gpumod/probe.h"
 #include "gpumod/progress.h"
 #include "gpumod/sys/digest.h"
 
-static void add_step(struct gm_pool *pool, struct gm_cache_outcome *outcome, const char *id,
-		     const char *summary)
+static void plan_step(struct gm_pool *pool, struct gm_outcome *outcome, enum gm_step_kind kind,
+		      const char *summary)
 {
-	gm_push(pool, &outcome->steps, { id, summary });
+	gm_push(pool, &outcome->steps, { .kind = kind, .summary = summary });
+}
+
+/* Ends the steps that are still planned, whose work gave `result`, and returns that. */
+static int end_steps(struct gm_outcome *outcome, int result)
+{
+	gm_each(step, &outcome->steps) {
+		if (step->state != GM_STEP_IS_PLANNED)
+			continue;
+		gm_say(GM_LEVEL_INFO, "%s", step->summary);
+		step->state = result < 0 ? GM_STEP_IS_FAILED : GM_STEP_IS_DONE;
+		outcome->changed |= result >= 0;
+	}
+	return result;
 }
 
 struct lock {
@@ -68,7 +80,7 @@ static int choose_exports(const struct gm_invocation *call, struct gm_stored_lis
 }
 
 /* The machine stays as it is, so this needs neither the lock nor root. */
-int gm_cache_export(const struct gm_invocation *call, struct gm_cache_outcome *outcome,
+int gm_cache_export(const struct gm_invocation *call, struct gm_outcome *outcome,
 		    struct gm_error *err)
 {
 	const struct gm_root *root = &call->root, host = gm_live_root(root->pool);
@@ -89,12 +101,13 @@ int gm_cache_export(const struct gm_invocation *call, struct gm_cache_outcome *o
 		gm_say(GM_LEVEL_WARNING, "no --key and no bundle_key in the settings: the bundle "
 					 "is not signed, and import will need --sha256");
 	gm_each(stored, &entries)
-		add_step(root->pool, outcome, "cache-export",
-			 gm_format(root->pool, "Export %s",
-				   gm_manifest_label(root->pool, &stored->manifest)));
+		plan_step(root->pool, outcome, GM_STEP_CACHE_EXPORT,
+			  gm_format(root->pool, "Export %s",
+				    gm_manifest_label(root->pool, &stored->manifest)));
 	if (gm_given(call, GM_OPTION_DRY_RUN))
 		return 0;
-	return gm_bundle_write(root, &entries, key, path, &outcome->digest, err);
+	return end_steps(outcome,
+			 gm_bundle_write(root, &entries, key, path, &outcome->bundle_digest, err));
 }
 
 static int given_digest(const struct gm_invocation *call, const char **digest, struct gm_error *err)
@@ -110,7 +123,7 @@ static int given_digest(const struct gm_invocation *call, const char **digest, s
 }
 
 static int choose_imports(const struct gm_root *root, struct gm_bundle *bundle,
-			  struct gm_cache_outcome *outcome, struct gm_error *err)
+			  struct gm_outcome *outcome, struct gm_error *err)
 {
 	gm_each(entry, &bundle->entries) {
 		const struct gm_stored present =
@@ -121,14 +134,14 @@ static int choose_imports(const struct gm_root *root, struct gm_bundle *bundle,
 		if (!entry->wanted)
 			GM_TRY(r);
 		else
-			add_step(root->pool, outcome, "cache-import",
-				 gm_format(root->pool, "Import %s",
-					   gm_manifest_label(root->pool, &entry->manifest)));
+			plan_step(root->pool, outcome, GM_STEP_CACHE_IMPORT,
+				  gm_format(root->pool, "Import %s",
+					    gm_manifest_label(root->pool, &entry->manifest)));
 	}
 	return 0;
 }
 
-int gm_cache_import(const struct gm_invocation *call, struct gm_cache_outcome *outcome,
+int gm_cache_import(const struct gm_invocation *call, struct gm_outcome *outcome,
 		    struct gm_error *err)
 {
 	const struct gm_root *root = &call->root;
@@ -143,14 +156,13 @@ int gm_cache_import(const struct gm_invocation *call, struct gm_cache_outcome *o
 	GM_TRY(gm_bundle_trust(root, &bundle, digest, &settings.trusted_keys, err));
 	GM_TRY(lock_unless_dry(call, &lock, err));
 	GM_TRY(choose_imports(root, &bundle, outcome, err));
-	outcome->if_idle = "the cache has all that the bundle holds";
 	if (lock.fd < 0)
 		return 0;
-	return outcome->steps.count > 0 ? gm_bundle_unpack(root, &bundle, err)
+	return outcome->steps.count > 0 ? end_steps(outcome, gm_bundle_unpack(root, &bundle, err))
 					: gm_store_tidy(root, err);
 }
 
-int gm_cache_prune(const struct gm_invocation *call, struct gm_cache_outcome *outcome,
+int gm_cache_prune(const struct gm_invocation *call, struct gm_outcome *outcome,
 		   struct gm_error *err)
 {
 	const struct gm_probe_scope scope = { .all_kernels = true, .driver_only = true };
@@ -162,18 +174,17 @@ int gm_cache_prune(const struct gm_invocation *call, struct gm_cache_outcome *ou
 	GM_TRY(lock_unless_dry(call, &lock, err));
 	GM_TRY(gm_probe(root, &scope, &facts, err));
 	GM_TRY(gm_cache_surplus(root, &facts, &surplus, err));
-	outcome->if_idle = "no entry can go";
 	gm_each(entry, &surplus) {
 		const struct gm_stored *stored = entry->stored;
 
-		add_step(root->pool, outcome, "cache-remove",
-			 gm_format(root->pool, "Remove %s: %s",
-				   stored->problem
-					   ? stored->folder
-					   : gm_manifest_label(root->pool, &stored->manifest),
-				   entry->reason));
+		plan_step(root->pool, outcome, GM_STEP_CACHE_REMOVE,
+			  gm_format(root->pool, "Remove %s: %s",
+				    stored->problem
+					    ? stored->folder
+					    : gm_manifest_label(root->pool, &stored->manifest),
+				    entry->reason));
 		if (lock.fd >= 0)
-			GM_TRY(gm_store_drop(root, stored->folder, err));
+			GM_TRY(end_steps(outcome, gm_store_drop(root, stored->folder, err)));
 	}
 	return lock.fd < 0 ? 0 : gm_store_tidy(root, err);
 }

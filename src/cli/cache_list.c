@@ -2,6 +2,7 @@
 #include "cache.h"
 #include "gpumod/probe.h"
 #include "gpumod/progress.h"
+#include "gpumod/report.h"
 
 #define ROW "%-12.12s  %-22s  %-24s  %9s  %s\n"
 
@@ -29,7 +30,7 @@ static const char *as_json(struct gm_pool *pool, const struct gm_stored_list *li
 {
 	gm_auto(gm_json_drop) struct gm_json *json = gm_json_object();
 
-	gm_json_set(json, "schema", gm_json_number(1));
+	gm_json_set(json, "schema", gm_json_number(GM_JSON_SCHEMA));
 
 	struct gm_json *entries = gm_json_set(json, "entries", gm_json_array());
 	gm_each(stored, list)

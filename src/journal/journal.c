@@ -155,14 +155,6 @@ int gm_journal_write(struct gm_journal *journal, const char *path, const char *t
 	return gm_write_file(root, path, text, strlen(text), replaces ? old.mode : 0644, err);
 }
 
-int gm_journal_link(struct gm_journal *journal, const char *path, const char *target,
-		    struct gm_error *err)
-{
-	GM_TRY(prepare(journal, path, gm_format(journal->root->pool, GM_PRINT_LINK "%s", target),
-		       err));
-	return gm_write_link(journal->root, path, target, err);
-}
-
 static int note_removal(struct gm_journal *journal, const char *path, struct gm_error *err)
 {
 	struct gm_strings names = { 0 };

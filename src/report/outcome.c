@@ -28,6 +28,8 @@ const char *gm_outcome_text(struct gm_pool *pool, const struct gm_outcome *outco
 
 	if (outcome->dry_run && outcome->steps.count > 0)
 		add_plan(pool, &text, &outcome->steps);
+	if (outcome->bundle_digest)
+		add_line(pool, &text, "sha256 ", outcome->bundle_digest);
 	gm_each(note, &outcome->notes)
 		add_line(pool, &text, "", *note);
 	if (outcome->wait.what)
@@ -78,6 +80,8 @@ struct gm_json *gm_outcome_json(struct gm_pool *pool, const struct gm_outcome *o
 	gm_json_set(json, "waiting_because", gm_json_texts(&outcome->wait.why));
 	gm_json_set(json, "warnings", gm_json_texts(&outcome->warnings));
 	gm_json_set(json, "notes", gm_json_texts(&outcome->notes));
+	if (outcome->bundle_digest)
+		gm_json_set(json, "sha256", gm_json_text(outcome->bundle_digest));
 	gm_json_set(json, "error", failure ? error_json(failure) : NULL);
 	return json;
 }

@@ -42,6 +42,11 @@ def cache(machine: Machine, *arguments: object) -> dict[str, Any]:
     return json.loads(done.stdout)
 
 
+def carried_out(planned: dict) -> dict:
+    return {**planned, "dry_run": False, "changed": True,
+            "steps": [{**step, "state": "done"} for step in planned["steps"]]}
+
+
 def listed(machine: Machine) -> set[tuple[str, str]]:
     return {(each["version"], each["kernel"]) for each in cache(machine, "list")["entries"]}
 
@@ -98,10 +103,10 @@ def test_a_signed_bundle_is_imported_once(bundle: Path, exporter: Machine, empty
     before = snapshot(empty)
     planned = cache(empty, "import", bundle, "--dry-run")
     assert snapshot(empty) == before and not planned["changed"] and len(planned["steps"]) == 2
-    assert cache(empty, "import", bundle) == {**planned, "changed": True}
+    assert cache(empty, "import", bundle) == carried_out(planned)
     assert cache(empty, "list") == cache(exporter, "list")
     before = snapshot(empty)
-    assert cache(empty, "import", bundle) == {**planned, "steps": []}
+    assert cache(empty, "import", bundle) == {**planned, "dry_run": False, "steps": []}
     assert snapshot(empty) == before
 
 
@@ -233,7 +238,7 @@ def test_bundles_are_streamed(exporter: Machine, empty: Machine, tmp_path: Path)
     done = subprocess.run(["/usr/bin/time", "-f", "%M", GPUMOD, "cache", "import", bundle,
                            "--sha256", digest, "--root", empty.root],
                           capture_output=True, text=True, check=True)
-    assert int(done.stderr) < 50 << 10
+    assert int(done.stderr.split()[-1]) < 50 << 10
 
 
 def test_prune_keeps_what_is_needed(machine: Machine) -> None:
@@ -251,9 +256,9 @@ def test_prune_keeps_what_is_needed(machine: Machine) -> None:
     machine.write(later, '{"format": 2}')
     planned = cache(machine, "prune", "--dry-run")
     assert len(planned["steps"]) == 5 and len(listed(machine)) == 9
-    assert cache(machine, "prune") == {**planned, "changed": True}
+    assert cache(machine, "prune") == carried_out(planned)
     assert listed(machine) == {*kept, (None, None)}
-    assert cache(machine, "prune") == {**planned, "steps": []}
+    assert cache(machine, "prune") == {**planned, "dry_run": False, "steps": []}
 
 
 @pytest.mark.parametrize("words", [[], ["clear"], ["export"], ["list", "x"], ["prune", "--key=k"],

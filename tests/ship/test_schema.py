@@ -64,12 +64,12 @@ def test_a_failure(machine: Machine) -> None:
 
 def test_cache(machine: Machine, tmp_path: Path) -> None:
     add_entry(machine)
-    digest = checked(machine, "cache_change", "cache", "export", tmp_path / "bundle")["sha256"]
+    digest = checked(machine, "change", "cache", "export", tmp_path / "bundle")["sha256"]
     machine.write(add_entry(machine) + "/manifest.json", "{")
     add_entry(machine, "550.54.15")
     assert len(checked(machine, "cache_list", "cache", "list")["entries"]) == 2
-    assert checked(machine, "cache_change", "cache", "prune")["steps"]
-    assert checked(machine, "cache_change", "cache", "import", tmp_path / "bundle",
+    assert checked(machine, "change", "cache", "prune")["steps"]
+    assert checked(machine, "change", "cache", "import", tmp_path / "bundle",
                    "--sha256", digest)["steps"]
 
 

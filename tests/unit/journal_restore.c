@@ -23,7 +23,10 @@ START_TEST(all_kinds_of_change_are_undone_and_again_is_harmless)
 	ck_assert_int_eq(gm_write_file(&root, "/secret", "old", 3, 0600, NULL), 0);
 	ck_assert_int_eq(gm_journal_write(&journal, "/secret", "first", NULL), 0);
 	ck_assert_int_eq(gm_journal_write(&journal, "/secret", "second", NULL), 0);
-	ck_assert_int_eq(gm_journal_link(&journal, "/new/deep/link", "x", NULL), 0);
+	ck_assert_int_eq(gm_journal_folders(&journal, "/new/deep", NULL), 0);
+	ck_assert_int_eq(gm_journal_note(&journal, "/new/deep/link", GM_PRINT_LINK "x", NULL), 0);
+	ck_assert_int_eq(gm_journal_commit(&journal, NULL), 0);
+	put_link(&root, "/new/deep/link", "x");
 	ck_assert_int_eq(gm_journal_remove(&journal, "/tree", NULL), 0);
 
 	for (int round = 0; round < 2; round++) {

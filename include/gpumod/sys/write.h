@@ -45,6 +45,8 @@ int gm_create(const struct gm_root *root, const char *path, mode_t mode, struct 
 int gm_create_link(const struct gm_root *root, const char *path, const char *target,
 		   struct gm_error *err);
 int gm_write_all(int fd, const void *data, size_t size);
+/* Copies what is left of one descriptor to another. */
+int gm_send_all(int from, int to);
 
 /* Writes to a file of /sys or /proc. */
 int gm_write_attribute(const struct gm_root *root, const char *path, const char *value);
