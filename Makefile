@@ -11,7 +11,7 @@ WARNINGS := -Wall -Wextra -Wshadow -Wformat=2 -Wstrict-prototypes -Wmissing-prot
 	-Wundef -Wwrite-strings
 PROJECT_FLAGS = -std=gnu17 -D_GNU_SOURCE -D_FILE_OFFSET_BITS=64 -DGM_VERSION='"$(VERSION)"' -Iinclude
 # Every other library is loaded on first use: see include/gpumod/sys/lazy.h.
-LDLIBS += -ljson-c -ldl
+LDLIBS += -ljson-c -ldl -pthread
 
 SOURCES := $(sort $(shell find src -name '*.c'))
 EMBEDDED := $(shell sed -n 's/^GM_EMBED([a-z_]*, "\(.*\)");/\1/p' $(SOURCES))

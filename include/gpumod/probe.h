@@ -11,6 +11,7 @@ struct gm_probe_scope {
 	bool driver_only;   /* leave out the next boot's image and the CUDA stack */
 	bool running_only;  /* only the GPUs, what is loaded, and the nodes */
 	bool hurried;	    /* each millisecond counts, so no library is loaded that need not be */
+	bool threads;	    /* read the slowest files side by side */
 	bool deep;	    /* ask NVML and run a CUDA kernel */
 	const char *python; /* an environment to look for frameworks in */
 };
@@ -28,16 +29,13 @@ int gm_read_source(const struct gm_root *root, const char *path, enum gm_flavour
 /* Too slow for `status`, and only root sees every process. */
 struct gm_holders gm_probe_holders(const struct gm_root *root, const struct gm_facts *facts);
 
-/* The topics, in the order that they run. Each may use what the earlier ones found. */
+/* The topics, in the order that they run. */
 typedef void gm_prober(const struct gm_root *root, const struct gm_probe_scope *scope,
 		       struct gm_facts *facts);
 gm_prober gm_probe_history;
 gm_prober gm_probe_modprobe; /* and the running command line */
 gm_prober gm_probe_system;   /* and the list of kernels */
 gm_prober gm_probe_next_boot;
-gm_prober gm_probe_driver; /* hardware, modules, headers, installs and all that runs */
+gm_prober gm_probe_driver; /* nodes, daemons, installs, modules and headers */
 gm_prober gm_probe_secure_boot;
 gm_prober gm_probe_initramfs;
-gm_prober gm_probe_stack;
-
-gm_prober gm_probe_nodes_of_driver; /* a part of gm_probe_driver */

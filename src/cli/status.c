@@ -22,8 +22,8 @@ static const char *render(const struct gm_invocation *call, const struct gm_fact
 static int probe_machine(const struct gm_invocation *call, struct gm_facts *facts,
 			 struct gm_error *err)
 {
-	struct gm_probe_scope scope = { .deep = gm_given(call, GM_OPTION_DEEP),
-					.hurried = !gm_given(call, GM_OPTION_DEEP) };
+	const bool deep = gm_given(call, GM_OPTION_DEEP);
+	struct gm_probe_scope scope = { .deep = deep, .hurried = !deep, .threads = !deep };
 
 	GM_TRY(gm_python_environment(&call->root, gm_value(call, GM_OPTION_PYTHON), &scope.python,
 				     err));

@@ -1,22 +1,10 @@
 #include "driver.h"
 
-#include "gpumod/sys/kmsg.h"
-
-void gm_probe_nodes_of_driver(const struct gm_root *root, const struct gm_probe_scope *scope,
-			      struct gm_facts *facts)
-{
-	gm_probe_loaded(root, &facts->loaded);
-	gm_probe_hardware(root, scope, facts);
-	gm_probe_nodes(root, facts);
-}
-
 static void probe_running(const struct gm_root *root, const struct gm_probe_scope *scope,
 			  struct gm_facts *facts)
 {
-	const struct gm_strings messages = gm_driver_messages(root);
-
-	facts->events = gm_log_events(root->pool, &messages);
-	gm_probe_nodes_of_driver(root, scope, facts);
+	gm_probe_gpu_events(facts);
+	gm_probe_nodes(root, facts);
 	gm_probe_daemons(root, facts);
 	gm_probe_persistence(root, facts);
 	if (scope->deep && gm_root_is_live(root))
@@ -42,7 +30,6 @@ void gm_probe_driver(const struct gm_root *root, const struct gm_probe_scope *sc
 		     struct gm_facts *facts)
 {
 	probe_running(root, scope, facts);
-	gm_probe_driver_libraries(root, &facts->libraries);
 
 	/* A container's kernel is the host's, but it can be asked to build for another. */
 	if (facts->system.container && !scope->all_kernels && !scope->kernel)

@@ -1,4 +1,4 @@
-/* The parts of gm_probe_driver(), and what they share. */
+/* The probes of the GPUs and their driver, and what they share. */
 #pragma once
 
 #include "gpumod/fields.h"
@@ -10,7 +10,9 @@
 
 void gm_probe_loaded(const struct gm_root *root, struct gm_loaded *loaded);
 void gm_probe_hardware(const struct gm_root *root, const struct gm_probe_scope *scope,
-		       struct gm_facts *facts);
+		       struct gm_hardware *hardware);
+/* Corrects the GPUs by what the kernel's log says of them. */
+void gm_probe_gpu_events(struct gm_facts *facts);
 void gm_probe_nodes(const struct gm_root *root, struct gm_facts *facts);
 void gm_probe_driver_libraries(const struct gm_root *root, struct gm_libraries *libraries);
 void gm_probe_daemons(const struct gm_root *root, struct gm_facts *facts);

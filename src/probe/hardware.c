@@ -98,7 +98,7 @@ static const char *last_resort_name(const struct gm_root *root, const struct gm_
 	return name ? name : gm_format(root->pool, "NVIDIA GPU %04x", device);
 }
 
-static struct gm_gpu read_gpu(const struct gm_root *root, const struct gm_facts *facts,
+static struct gm_gpu read_gpu(const struct gm_root *root, const struct gm_gpus *earlier,
 			      const struct gm_pci_function *function)
 {
 	const char *address = function->address;
@@ -109,6 +109,7 @@ static struct gm_gpu read_gpu(const struct gm_root *root, const struct gm_facts 
 		.bars_assigned = bars_assigned(
 			root->pool, gm_read_text(root, file_of(root, address, "resource"))),
 		.drives_display = drives_display(root, address),
+		.off_bus = function->silent,
 		.minor = -1,
 	};
 
@@ -117,19 +118,15 @@ static struct gm_gpu read_gpu(const struct gm_root *root, const struct gm_facts 
 	if (gpu.binding == GM_BOUND_NVIDIA)
 		ask_driver(root, &gpu);
 	if (!gpu.name)
-		gpu.name = last_resort_name(root, &facts->hardware.gpus, function->device);
-	gpu.off_bus = function->silent || gm_gpu_event(facts, &gpu, GM_EVENT_OFF_BUS);
-	if (gm_gpu_event(facts, &gpu, GM_EVENT_BAR_UNASSIGNED))
-		gpu.bars_assigned = GM_NO;
-	else if (gpu.binding != GM_BOUND_NONE && gpu.bars_assigned == GM_NO)
+		gpu.name = last_resort_name(root, earlier, function->device);
+	if (gpu.binding != GM_BOUND_NONE && gpu.bars_assigned == GM_NO)
 		gpu.bars_assigned = GM_UNKNOWN; /* its driver is content with them */
 	return gpu;
 }
 
 void gm_probe_hardware(const struct gm_root *root, const struct gm_probe_scope *scope,
-		       struct gm_facts *facts)
+		       struct gm_hardware *hardware)
 {
-	struct gm_hardware *hardware = &facts->hardware;
 	struct gm_pci_functions functions;
 	const int r =
 		gm_pci_scan(root, scope->hurried ? GM_PCI_BY_FILES : GM_PCI_BY_LIBPCI, &functions);
@@ -144,9 +141,20 @@ void gm_probe_hardware(const struct gm_root *root, const struct gm_probe_scope *
 
 		/* A virtual function is a slice of a GPU, for a guest. */
 		if (is_gpu && !gm_exists(root, file_of(root, function->address, "physfn")))
-			gm_push(root->pool, &hardware->gpus, read_gpu(root, facts, function));
+			gm_push(root->pool, &hardware->gpus,
+				read_gpu(root, &hardware->gpus, function));
 		if (function->kind == CLASS_BRIDGE && function->device >= FIRST_NVSWITCH &&
 		    binding_of(bound_driver(root, function->address)) != GM_BOUND_RESERVED)
 			hardware->nvswitches++;
+	}
+}
+
+void gm_probe_gpu_events(struct gm_facts *facts)
+{
+	gm_each(gpu, &facts->hardware.gpus) {
+		if (gm_gpu_event(facts, gpu, GM_EVENT_OFF_BUS))
+			gpu->off_bus = true;
+		if (gm_gpu_event(facts, gpu, GM_EVENT_BAR_UNASSIGNED))
+			gpu->bars_assigned = GM_NO;
 	}
 }

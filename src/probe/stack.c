@@ -109,13 +109,14 @@ static void probe_deep(struct gm_stack_probe *probe)
 		gm_nccl_ask(probe->pool, nccl);
 }
 
-void gm_probe_stack(const struct gm_root *root, const struct gm_probe_scope *scope,
-		    struct gm_facts *facts)
+struct gm_stack_probe gm_stack_probe_begin(const struct gm_root *root,
+					   const struct gm_probe_scope *scope,
+					   struct gm_facts *facts)
 {
 	struct gm_stack_probe probe = { root, root->pool, facts, .stack = &facts->stack };
 
 	if (scope->driver_only)
-		return;
+		return probe;
 	facts->stack =
 		(struct gm_stack){ .known = true, .library_path = gm_caller_library_path(root) };
 	(void)gm_python_environment(root, scope->python, &probe.python, NULL);
@@ -123,10 +124,18 @@ void gm_probe_stack(const struct gm_root *root, const struct gm_probe_scope *sco
 	probe_libcuda(&probe);
 	probe_driver_files(&probe);
 	gm_probe_toolkits(&probe);
-	gm_probe_cuda_libraries(&probe);
-	list_loader_folders(&probe);
-	gm_probe_mpi(&probe);
-	gm_probe_frameworks(&probe);
-	if (scope->deep && gm_root_is_live(root))
-		probe_deep(&probe);
+	return probe;
+}
+
+void gm_stack_probe_finish(struct gm_stack_probe *probe, const struct gm_probe_scope *scope)
+{
+	if (scope->driver_only)
+		return;
+	gm_choose_toolkit(probe);
+	gm_probe_cuda_libraries(probe);
+	list_loader_folders(probe);
+	gm_probe_mpi(probe);
+	gm_probe_frameworks(probe);
+	if (scope->deep && gm_root_is_live(probe->root))
+		probe_deep(probe);
 }

@@ -28,6 +28,12 @@ struct gm_stack_probe {
 	struct gm_strings link_folders; /* already searched for sonames that are files */
 };
 
+/* The first finds libcuda and the toolkits, and the second all else. */
+struct gm_stack_probe gm_stack_probe_begin(const struct gm_root *root,
+					   const struct gm_probe_scope *scope,
+					   struct gm_facts *facts);
+void gm_stack_probe_finish(struct gm_stack_probe *probe, const struct gm_probe_scope *scope);
+
 /* The end of the loader's order, and all that sudo and services get: cache, default folders. */
 const char *gm_loader_find_cached(const struct gm_stack_probe *probe, const char *soname);
 const char *gm_loader_find_default(const struct gm_stack_probe *probe, const char *soname);
@@ -59,6 +65,7 @@ void gm_probe_framework_needs(struct gm_stack_probe *probe, struct gm_framework 
 
 /* The topics, in the order that they run. */
 void gm_probe_toolkits(struct gm_stack_probe *probe);
+void gm_choose_toolkit(struct gm_stack_probe *probe);
 void gm_probe_cuda_libraries(struct gm_stack_probe *probe);
 void gm_probe_mpi(struct gm_stack_probe *probe);
 void gm_probe_frameworks(struct gm_stack_probe *probe);

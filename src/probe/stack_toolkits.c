@@ -226,7 +226,7 @@ static const struct gm_toolkit *best_of(const struct gm_stack_probe *probe, unsi
 	return best;
 }
 
-static void choose(struct gm_stack_probe *probe)
+void gm_choose_toolkit(struct gm_stack_probe *probe)
 {
 	struct gm_stack *stack = probe->stack;
 
@@ -253,5 +253,4 @@ void gm_probe_toolkits(struct gm_stack_probe *probe)
 	add_all_in(probe, "/opt", &optional);
 	add_conda(probe, probe->python);
 	add_cached(probe);
-	choose(probe);
 }

@@ -8,7 +8,9 @@ static struct gm_stack stack_of(const struct gm_root *root, bool driver_only)
 {
 	struct gm_facts facts = { 0 };
 
-	gm_probe_stack(root, &(struct gm_probe_scope){ .driver_only = driver_only }, &facts);
+	ck_assert_int_eq(gm_probe(root, &(struct gm_probe_scope){ .driver_only = driver_only },
+				  &facts, NULL),
+			 0);
 	return facts.stack;
 }
 
