@@ -63,6 +63,18 @@ def stock_tree() -> Path:
                             prepare)
 
 
+def open_tree() -> Path:
+    """The stock tree with the older kernel alone, the only one that Debian's open source suits."""
+    def prepare(tree: rig.Tree) -> None:
+        older = rig.older_kernel()
+        tree.install_packages("--purge", f"linux-image-{older}", f"linux-headers-{older}",
+                              f"linux-image-{kernel()}-", f"linux-headers-{kernel()}-")
+        add_settings(tree, HEADLESS)
+        gpumod(tree, "build", "--driver", EARLIER, "--flavour", "open", "--kernel", older).expect(0)
+
+    return rig.derived_tree("open", stock_tree(), [rig.older_kernel()], prepare)
+
+
 def bare_tree() -> Path:
     """No compiler, headers, package lists or NVIDIA package: libraries, a cache and a source."""
     def prepare(tree: rig.Tree) -> None:

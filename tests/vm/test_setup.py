@@ -5,7 +5,7 @@ import rig
 import systems
 import witness
 from product import add_settings, gpumod, install
-from systems import CURRENT, LEGACY, guest_of
+from systems import CURRENT, EARLIER, LEGACY, guest_of
 
 BOOT_FOLDERS = ("/etc", "/boot", "/usr/lib/modules")
 OWN_FOLDERS = ("/var/lib/gpumod", "/var/cache/gpumod", "/var/lib/dpkg")
@@ -76,6 +76,15 @@ def test_a_k80_is_steered_to_470() -> None:
         add_settings(guest, systems.HEADLESS)
         gpumod(guest, "setup").expect(0)
         witness.assert_driver_runs(guest, LEGACY)
+
+
+@pytest.mark.full
+def test_the_open_flavour_is_loaded() -> None:
+    with guest_of(systems.open_tree()) as guest:
+        assert "build" not in gpumod(guest, "setup", "--flavour", "open").expect(0).steps
+        witness.assert_driver_runs(guest, EARLIER)
+        assert "Open Kernel Module" in guest.output(["cat", "/proc/driver/nvidia/version"])
+        assert not gpumod(guest, "setup").expect(0)["changed"]
 
 
 @pytest.mark.full
