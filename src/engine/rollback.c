@@ -134,8 +134,15 @@ static int undo(struct gm_session *session, const struct gm_undo_goal *goal, str
 		GM_TRY(undo_runs(session, goal, &runs, err));
 	session->journal.run = (struct gm_run){ 0 };
 	session->resumed = false;
-	if (!outcome->changed)
-		return gm_look(session, &match, err);
+	if (!outcome->changed) {
+		GM_TRY(gm_look(session, &match, err));
+		/* Those steps follow from the files as they will be, which a dry run cannot see. */
+		if (goal->dry_run && outcome->steps.count > 0 && outcome->facts.system.live)
+			gm_push(root->pool, &outcome->notes,
+				"Then the running driver would be made to match the files, which "
+				"may unload it.");
+		return 0;
+	}
 
 	GM_TRY(gm_converge(session, &match, err));
 	note_packages(session);

@@ -49,7 +49,7 @@ static void read_as_kmod(struct gm_pool *pool, const char *word, struct gm_rules
 	if (quoted)
 		option = gm_format(pool, "%.*s=\"%s", (int)key_size, option, option + key_size + 1);
 
-	const char *module = gm_module_canonical(pool, gm_copy_n(pool, name, (size_t)(dot - name)));
+	const char *module = gm_module_pattern(pool, gm_copy_n(pool, name, (size_t)(dot - name)));
 	if (gm_equal(module, "modprobe") && gm_starts_with(option, "blacklist=")) {
 		add_blacklist(pool, option + key_size + 1, rules);
 	} else if (module) {
@@ -87,7 +87,7 @@ static void read_as_dracut(struct gm_pool *pool, const char *word, struct gm_str
 	if (!list_of(pool, word, "rd.driver.blacklist=", &names))
 		list_of(pool, word, "rdblacklist=", &names);
 	gm_each(name, &names)
-		gm_push(pool, blacklist, gm_or(gm_module_canonical(pool, *name), *name));
+		gm_push(pool, blacklist, gm_module_canonical(pool, *name));
 }
 
 struct gm_cmdline gm_cmdline_parse(struct gm_pool *pool, const char *text)

@@ -30,11 +30,16 @@ static bool make_canonical(char *name)
 	return !in_brackets;
 }
 
-const char *gm_module_canonical(struct gm_pool *pool, const char *name)
+const char *gm_module_pattern(struct gm_pool *pool, const char *name)
 {
 	char *copy = gm_copy(pool, name);
 
 	return copy && make_canonical(copy) ? copy : NULL;
+}
+
+const char *gm_module_canonical(struct gm_pool *pool, const char *name)
+{
+	return gm_or(gm_module_pattern(pool, name), name);
 }
 
 void gm_options_untab(char *options)

@@ -195,7 +195,7 @@ static const char *first_name_given(struct gm_pool *pool, const struct gm_rules 
 const char *gm_rules_real_name(struct gm_pool *pool, const struct gm_rules *rules,
 			       const char *module)
 {
-	const char *canonical = gm_or(gm_module_canonical(pool, module), module);
+	const char *canonical = gm_module_canonical(pool, module);
 	const char *name = gm_or(first_name_given(pool, rules, GM_DIRECTIVE_ALIAS, canonical),
 				 first_name_given(pool, rules, GM_DIRECTIVE_INSTALL, canonical));
 
@@ -213,7 +213,7 @@ static void add_options(struct gm_pool *pool, const struct gm_rules *rules, cons
 const char *gm_module_options(struct gm_pool *pool, const struct gm_rules *rules,
 			      const struct gm_cmdline *cmdline, const char *module)
 {
-	const char *canonical = gm_or(gm_module_canonical(pool, module), module);
+	const char *canonical = gm_module_canonical(pool, module);
 	struct gm_strings options = { 0 };
 
 	add_options(pool, rules, canonical, &options);

@@ -248,6 +248,11 @@ def test_only_a_display_needs_what_nvidia_drm_needs(machine: Machine) -> None:
     assert "drm_kms_helper" in machine.status().words("module-dependency-missing")
 
 
+def test_a_dependency_that_no_module_could_be_named_is_missing(machine: Machine) -> None:
+    machine.add_module(KERNEL, "updates/dkms/nvidia-uvm.ko", depends="nvidia,dr]m")
+    assert "dr]m" in machine.status().words("module-dependency-missing")
+
+
 def test_the_open_module_needs_firmware_of_its_version(machine: Machine) -> None:
     machine.remove("/lib/firmware")
     assert machine.status().ids == []

@@ -79,6 +79,8 @@ bool gm_modprobe_next_line(struct gm_modprobe_reader *reader, struct gm_modprobe
 bool gm_modprobe_reads(const char *file_name);
 /* With _ for -, as the kernel and the rules spell it. */
 const char *gm_module_canonical(struct gm_pool *pool, const char *name);
+/* The same, but NULL if its brackets do not pair up: kmod then drops the rule. */
+const char *gm_module_pattern(struct gm_pool *pool, const char *name);
 /* kmod hands the kernel a space for each tab, even between quotes. */
 void gm_options_untab(char *options);
 
