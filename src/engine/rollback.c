@@ -8,6 +8,8 @@
 #include "gpumod/sys/write.h"
 #include "internal.h"
 
+#define FILES_NAMED 3
+
 GM_VECTOR(runs, struct gm_run);
 
 /* Latest first. */
@@ -28,16 +30,29 @@ static struct runs runs_to_undo(const struct gm_session *session, const struct g
 	return runs;
 }
 
+/* Many files of one folder go by its name. */
+static const char *name_of(struct gm_pool *pool, const struct gm_run *run, const char *path)
+{
+	const char *folder = gm_dir_name(pool, path);
+	const char *prefix = gm_format(pool, "%s/", folder);
+	size_t neighbours = 0;
+
+	gm_each(change, &run->changes) {
+		const char *name = gm_after(change->path, prefix);
+
+		neighbours += name && !strchr(name, '/');
+	}
+	return neighbours > FILES_NAMED ? gm_format(pool, "%zu files in %s", neighbours, folder)
+					: path;
+}
+
 static struct gm_step step_for(struct gm_pool *pool, const struct gm_run *run)
 {
 	struct gm_strings parts = { 0 };
 
 	gm_each(change, &run->changes)
 		if (!gm_strings_have(&change->ours, GM_PRINT_FOLDER))
-			gm_strings_add_once(pool, &parts,
-					    gm_contains(change->path, GM_MODULE_SUBDIR "/")
-						    ? gm_dir_name(pool, change->path)
-						    : change->path);
+			gm_strings_add_once(pool, &parts, name_of(pool, run, change->path));
 	if (run->has_old_packages)
 		gm_push(pool, &parts, "the driver's packages");
 	return (struct gm_step){

@@ -250,6 +250,7 @@ def test_only_a_display_needs_what_nvidia_drm_needs(machine: Machine) -> None:
 
 def test_a_dependency_that_no_module_could_be_named_is_missing(machine: Machine) -> None:
     machine.add_module(KERNEL, "updates/dkms/nvidia-uvm.ko", depends="nvidia,dr]m")
+    machine.unload_driver()
     assert "dr]m" in machine.status().words("module-dependency-missing")
 
 

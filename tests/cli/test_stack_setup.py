@@ -95,6 +95,13 @@ def test_beside_a_packaged_toolkit_it_gets_its_own_folder(machine: Machine, tmp_
     assert not list(machine.path(LIBDIR).glob("libnccl*"))
 
 
+def test_rollback_names_a_folder_for_its_many_files(ready: Machine, tmp_path: Path) -> None:
+    settle(ready, "--add", cudnn_archive(tmp_path, "7.6.5", "10.2"),
+           "--add", nccl_archive(tmp_path, "2.7.8", "10.2"))
+    said = ready.run("rollback", "--dry-run").stdout
+    assert f" files in {HOME}/lib64" in said and "libcudnn" not in said
+
+
 def test_an_archive_must_fit_a_toolkit(ready: Machine, tmp_path: Path) -> None:
     for make, version in ((cudnn_archive, "7.6.5"), (nccl_archive, "2.2.1")):
         archive = make(tmp_path, version, "9.2")
