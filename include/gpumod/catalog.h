@@ -25,6 +25,8 @@ GM_VECTOR(gm_offers, struct gm_offer);
 struct gm_toolkit_offer {
 	const char *version; /* 12.4 */
 	struct gm_package package;
+	/* The distribution's nvcc gives C++ to plain gcc, and its package does not bring g++. */
+	bool needs_cxx;
 };
 GM_VECTOR(gm_toolkit_offers, struct gm_toolkit_offer);
 

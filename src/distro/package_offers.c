@@ -249,18 +249,21 @@ struct gm_toolkit_offers gm_find_toolkits(struct gm_pool *pool, const struct gm_
 
 	/* NVIDIA's come first: they can be installed side by side. */
 	for (const char *const *pattern = GM_TOOLKIT_NAME_PATTERNS; *pattern; pattern++) {
+		const bool numbered = gm_contains(*pattern, "#");
+
 		gm_each(listing, listings) {
 			const unsigned major = gm_version_field(listing->upstream, 0);
 			const unsigned minor = gm_version_field(listing->upstream, 1);
 			const char *version = gm_format(pool, "%u.%u", major, minor);
 			const char *name =
-				gm_contains(*pattern, "#")
-					? gm_format(pool, "cuda-toolkit-%u-%u", major, minor)
-					: *pattern;
+				numbered ? gm_format(pool, "cuda-toolkit-%u-%u", major, minor)
+					 : *pattern;
 
 			if (major && gm_equal(listing->name, name) &&
 			    !has_toolkit(&toolkits, version))
-				gm_push(pool, &toolkits, { version, gm_listed_package(listing) });
+				gm_push(pool, &toolkits,
+					{ version, gm_listed_package(listing),
+					  .needs_cxx = !numbered });
 		}
 	}
 	if (toolkits.count > 0)

@@ -92,6 +92,8 @@ static const char *plan_install(struct gm_planner *planner, const struct gm_tool
 		return NULL;
 	if (offer)
 		gm_push(planner->pool, &request.install, offer->package);
+	if (offer && offer->needs_cxx)
+		gm_push(planner->pool, &request.install, { .name = "g++" });
 	if (why) {
 		step = gm_add_step(planner, GM_STEP_INSTALL_TOOLKIT, "Install CUDA %s", asked);
 		gm_block(planner, step, "give --cuda alone, for the newest that suits", "%s", why);

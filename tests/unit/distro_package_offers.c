@@ -194,6 +194,7 @@ START_TEST(toolkits_come_once_each_and_oldest_first)
 	ck_assert_uint_eq(toolkits.count, 2);
 	ck_assert_str_eq(toolkits.at[0].version, "11.8");
 	ck_assert_str_eq(toolkits.at[0].package.name, "nvidia-cuda-toolkit");
+	ck_assert(toolkits.at[0].needs_cxx && !toolkits.at[1].needs_cxx);
 	ck_assert_str_eq(toolkits.at[1].package.version, "12.4.1-1");
 }
 END_TEST
