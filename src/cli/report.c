@@ -71,10 +71,14 @@ static bool scrub(const struct recording *recording, struct gm_strings hosts,
 	    gm_snapshot_probe(snapshot, &replayed, NULL) < 0)
 		return false;
 
-	const char *before = status_of(pool, &recording->facts);
-	const char *after = status_of(pool, &replayed);
-	/* Scrubbing would also hit gpumod's own words, such as "password". */
-	return gm_equal(after, before) || gm_equal(after, gm_scrub_text(&scrubber, before));
+	const struct gm_strings before = gm_lines(pool, status_of(pool, &recording->facts));
+	const struct gm_strings after = gm_lines(pool, status_of(pool, &replayed));
+	/* Line by line, since scrubbing would also hit gpumod's own words, such as "password". */
+	for (size_t i = 0; i < before.count && i < after.count; i++)
+		if (!gm_equal(after.at[i], before.at[i]) &&
+		    !gm_equal(after.at[i], gm_scrub_text(&scrubber, before.at[i])))
+			return false;
+	return before.count == after.count;
 }
 
 static struct gm_packed_files without_private(const struct recording *recording,

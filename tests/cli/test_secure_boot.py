@@ -191,6 +191,8 @@ def test_a_queued_key_points_to_the_console(secured: Machine, ours: Key, vendor:
     assert "Enroll MOK" not in secured.status().words("key-not-enrolled")
     set_variable(secured, "MokNew", SHIM, ours.signature_list)
     assert "Enroll MOK" in secured.status().words("key-not-enrolled")
+    # The finding has both a key's id, which a report replaces, and the word "password".
+    secured.check_round_trip(secured.run("status", "--json").stdout)
 
 
 def test_a_packaged_module_is_trusted(unloaded: Machine, ours: Key, vendor: Key) -> None:
