@@ -6,6 +6,8 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "checkpoint.h"
+
 const char *gm_staging_path(struct gm_pool *pool, const char *path)
 {
 	return gm_path(pool, gm_dir_name(pool, path),
@@ -65,12 +67,34 @@ int gm_create(const struct gm_root *root, const char *path, mode_t mode, struct 
 	return gm_fail_path(err, create(root, path, mode), "write", path);
 }
 
+/* An image under --root is unmounted before it boots. */
+static bool loader_reads(const struct gm_root *root, const char *path)
+{
+	return gm_root_is_live(root) &&
+	       (gm_starts_with(path, "/boot/") || gm_starts_with(path, "/efi/"));
+}
+
+/* Whichever blocks have reached the disk, the name leads a boot loader to a whole file. */
+static int rename_for_loader(const struct gm_root *root, const char *old_name, const char *new_name)
+{
+	const char *folder = gm_dir_name(root->pool, new_name);
+	/* While it is open, the replaced file keeps its blocks. */
+	gm_auto(gm_close) int replaced = open(new_name, O_PATH | O_NOFOLLOW | O_CLOEXEC);
+
+	if (replaced < 0 && errno != ENOENT)
+		return gm_errno();
+	GM_TRY(gm_checkpoint(folder));
+	return rename(old_name, new_name) < 0 ? gm_errno() : gm_checkpoint(folder);
+}
+
 static int rename_durably(const struct gm_root *root, const char *from, const char *path)
 {
 	const char *old_name = NULL, *new_name = NULL;
 
 	GM_TRY(gm_host_path(root, from, GM_KEEP_LAST, &old_name));
 	GM_TRY(gm_host_path(root, path, GM_KEEP_LAST, &new_name));
+	if (loader_reads(root, path))
+		return rename_for_loader(root, old_name, new_name);
 	return rename(old_name, new_name) < 0 ? gm_errno() : flush_parent(root, new_name);
 }
 

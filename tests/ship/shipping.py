@@ -3,13 +3,13 @@ import json
 import os
 import re
 import shutil
-import tempfile
 from pathlib import Path
 from typing import Any
 
 import rig
 from machine import GPUMOD, REPOSITORY, gpumod
 from rig import cache, host
+from systems import tree_with
 
 VERSION = (REPOSITORY / "VERSION").read_text().strip()
 CONTRIB = REPOSITORY / "contrib"
@@ -76,21 +76,6 @@ def set_up(tree: rig.Tree) -> dict[str, Any]:
 
 def status_of(tree: rig.Tree, program: str = "gpumod") -> dict[str, Any]:
     return json.loads(as_image(tree, f"{program} status --json"))
-
-
-def tree_with(name: str, *packages: str) -> Path:
-    """The base tree, with packages from the host's mirror that the rig's repository lacks."""
-    def install(tree: rig.Tree) -> None:
-        with tempfile.TemporaryDirectory(dir=tree / "tmp") as folder:
-            Path(folder, "partial").mkdir()
-            host.output(
-                "apt-get", "install", "--yes", "--download-only", "--no-install-recommends",
-                f"-oDir::State::Status={tree / 'var/lib/dpkg/status'}", f"-oDir::Cache={folder}",
-                f"-oDir::Cache::archives={folder}", "-oDebug::NoLocking=1", *packages)
-            tree.install_packages(*(f"/{deb.relative_to(tree.path)}"
-                                    for deb in Path(folder).glob("*.deb")))
-
-    return rig.derived_tree(name, rig.base_tree(), packages, install)
 
 
 def managed_tree() -> Path:

@@ -10,7 +10,8 @@ import rig
 from machine import REPOSITORY
 from rig import host
 from shipping import (CACHE, VERSION, give_built_modules, install_deb, made, make, set_up,
-                      status_of, tree_with, write_script)
+                      status_of, write_script)
+from systems import tree_with
 
 BLACKLIST = "etc/modprobe.d/gpumod-nouveau.conf"
 

@@ -1,11 +1,13 @@
 """The systems that the scenarios start from. All compiling is done here, natively."""
 import contextlib
 import shutil
+import tempfile
 from pathlib import Path
 from typing import Iterator, Sequence
 
 import rig
 from product import add_settings, gpumod, install, sources
+from rig import host
 
 CURRENT, EARLIER, LEGACY = "535.309.01", "535.261.03", "470.256.02"
 CACHE = "var/cache/gpumod/modules"
@@ -51,6 +53,21 @@ def place_libraries(tree: rig.Tree, version: str) -> None:
                     mv /tmp/unpacked/usr/lib/*/nvidia/*/libcuda.so.{version} .
                     rm -r /tmp/unpacked""")
     rig.install_nvml(tree, version)
+
+
+def tree_with(name: str, *packages: str) -> Path:
+    """The base tree, with packages from the host's mirror that the rig's repository lacks."""
+    def install(tree: rig.Tree) -> None:
+        with tempfile.TemporaryDirectory(dir=tree / "tmp") as folder:
+            Path(folder, "partial").mkdir()
+            host.output(
+                "apt-get", "install", "--yes", "--download-only", "--no-install-recommends",
+                f"-oDir::State::Status={tree / 'var/lib/dpkg/status'}", f"-oDir::Cache={folder}",
+                f"-oDir::Cache::archives={folder}", "-oDebug::NoLocking=1", *packages)
+            tree.install_packages(*(f"/{deb.relative_to(tree.path)}"
+                                    for deb in Path(folder).glob("*.deb")))
+
+    return rig.derived_tree(name, rig.base_tree(), packages, install)
 
 
 def stock_tree() -> Path:
