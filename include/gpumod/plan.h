@@ -13,6 +13,7 @@ struct gm_supplies {
 	struct gm_catalog catalog;
 	bool catalog_fresh; /* its lists were downloaded in this run */
 	bool packages_interrupted;
+	bool packages_unfinished; /* the interrupted run did not get to all the driver's */
 	bool cache_read;
 	struct gm_cache_entries cached;
 	struct gm_holders holders;

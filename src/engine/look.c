@@ -95,10 +95,14 @@ static void read_quick_supplies(struct gm_session *session, const struct gm_goal
 {
 	const struct gm_root *root = session->root;
 	const struct gm_facts *facts = &session->outcome->facts;
+	const struct gm_strings *promised = &session->journal.run.driver_packages;
 	struct gm_supplies *supplies = &session->supplies;
 
 	supplies->packages_interrupted =
 		facts->history.interrupted && gm_packages_interrupted(root, facts);
+	supplies->packages_unfinished =
+		facts->history.interrupted &&
+		gm_packages_installed(root, facts, promised).count < promised->count;
 	supplies->dkms_held = gm_dkms_held(root);
 	supplies->failed_builds = gm_failed_builds(root);
 	(void)gm_list(root, GM_PERSISTENCE_DIR, &supplies->made_persistent);

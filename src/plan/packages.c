@@ -105,9 +105,13 @@ static void add_all(struct gm_pool *pool, struct gm_packages *to, const struct g
 		gm_push(pool, to, *package);
 }
 
-static bool lacks_user_space(const struct gm_facts *facts, const struct gm_driver *driver)
+static bool lacks_user_space(const struct gm_planner *planner, const struct gm_driver *driver)
 {
+	const struct gm_facts *facts = planner->facts;
+
 	return !gm_libraries_match(facts, driver->version) ||
+	       planner->supplies->packages_unfinished ||
+	       (facts->history.packaged && !facts->libraries.nvml.path) ||
 	       (driver->flavour == GM_FLAVOUR_OPEN &&
 		!gm_strings_have(&facts->installs.firmware_versions, driver->version));
 }
@@ -120,7 +124,7 @@ void gm_plan_driver_packages(struct gm_planner *planner)
 	const char *version = choice->driver.version;
 	const bool whole_driver = choice->origin != GM_ORIGIN_MACHINE;
 	const bool user_space = whole_driver || (!planner->goal->runfile &&
-						 lacks_user_space(facts, &choice->driver));
+						 lacks_user_space(planner, &choice->driver));
 	const bool fabric = facts->hardware.nvswitches > 0 &&
 			    !gm_equal(facts->daemons.fabric_manager.version, version);
 	struct gm_package_request request = {

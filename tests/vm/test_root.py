@@ -142,6 +142,18 @@ def test_an_upgrade_with_no_way_back_needs_a_flag() -> None:
         assert module_version(tree, tree.kernel) == CURRENT
 
 
+@pytest.mark.parametrize("damage", [
+    """dpkg --purge nvidia-smi; sed -i 's/"done"/"open"/' /var/lib/gpumod/journal/*/run.json""",
+    "dpkg --purge nvidia-smi libnvidia-ml1",
+], ids=["dpkg was stopped between two packages", "NVML is gone"])
+def test_libcuda_alone_is_not_the_whole_driver(packaged: rig.Tree, damage: str) -> None:
+    before = installed(packaged)
+    packaged.output(damage)
+    gpumod(packaged, "setup").expect(0)
+    assert installed(packaged) == before and "libnvidia-ml.so.1" in packaged.output("ldconfig -p")
+    assert not gpumod(packaged, "setup").expect(0)["changed"]
+
+
 def test_revert_names_the_packages_and_removes_them_only_if_asked(packaged: rig.Tree) -> None:
     with rig.copy_of(packaged.path) as twin:
         notes = " ".join(gpumod(twin, "revert").expect(0)["notes"])
