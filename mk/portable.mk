@@ -7,13 +7,19 @@ PORTABLE_PACKAGED := libarchive-dev libblkid-dev libbz2-dev libelf-dev libjson-c
 PORTABLE_ARCHIVES := archive blkid elf json-c crypto zstd lzma lz4 bz2 z
 PORTABLE_OBJECTS := $(SOURCES:%.c=$(PORTABLE)/obj/%.o) $(PORTABLE_BUILT:%=$(PORTABLE)/%.o)
 
-.PHONY: portable portable-source
+.PHONY: portable portable-source portable-versions
 portable: $(PORTABLE)/gpumod $(PORTABLE)/NOTICE
 
 # Not position-independent: relocating OpenSSL's tables would be paid for by every `status`.
-$(PORTABLE)/gpumod: $(PORTABLE_OBJECTS)
-	$(CC) $(LDFLAGS) -no-pie -s -static-libgcc -Wl,--gc-sections,--as-needed -o $@ $^ \
-		$(PORTABLE_ARCHIVES:%=-l:lib%.a) -ldl -pthread
+$(PORTABLE)/gpumod: $(PORTABLE_OBJECTS) $(PORTABLE)/versions
+	$(CC) $(LDFLAGS) -no-pie -s -static-libgcc -Wl,--gc-sections,--as-needed -o $@ \
+		$(PORTABLE_OBJECTS) $(PORTABLE_ARCHIVES:%=-l:lib%.a) -ldl -pthread
+
+# An upgraded library keeps its package's old date, so its version is what calls for a new link.
+$(PORTABLE)/versions: portable-versions | $(BUILD)/needs/build $(BUILD)/needs/portable
+	@mkdir -p $(@D)
+	@dpkg-query -W -f '$${source:Package}=$${source:Version}\n' $(PORTABLE_PACKAGED) >$@.part
+	@cmp -s $@.part $@ && rm $@.part || mv $@.part $@
 
 $(PORTABLE)/obj/%.o: %.c | $(BUILD)/needs/build
 	@mkdir -p $(@D)
@@ -35,10 +41,12 @@ $(PORTABLE)/NOTICE: $(PORTABLE)/gpumod scripts/portable/notice LICENSE
 	mv $@.part $@
 
 # What the GPL asks of whoever passes the program on.
-portable-source: $(SOURCE_ARCHIVE) $(PORTABLE)/source
-	scripts/portable/fetch-sources $(PORTABLE)/packaged-source \
-		$$(dpkg-query -W -f '$${source:Package}=$${source:Version} ' $(PORTABLE_PACKAGED))
-	tar -cf $(PORTABLE)/gpumod-$(VERSION)-source.tar -C $(BUILD) $(notdir $<) \
+portable-source: portable $(SOURCE_ARCHIVE)
+	rm -rf $(PORTABLE)/packaged-source
+	@scripts/portable/fetch-sources $(PORTABLE)/packaged-source $$(cat $(PORTABLE)/versions) || \
+		{ echo "If the mirror has dropped a version, upgrade: sudo apt-get update &&" \
+			"sudo apt-get install $(PORTABLE_PACKAGED)" >&2; exit 1; }
+	tar -cf $(PORTABLE)/gpumod-$(VERSION)-source.tar -C $(BUILD) $(notdir $(SOURCE_ARCHIVE)) \
 		portable/source portable/packaged-source
 
 -include $(SOURCES:%.c=$(PORTABLE)/obj/%.d)
