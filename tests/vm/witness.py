@@ -60,4 +60,8 @@ def content(system: System, *folders: str) -> set[str]:
 
 
 def image_blacklists_nouveau(system: System, release: str) -> bool:
-    return "gpumod-nouveau.conf" in system.output(["lsinitramfs", f"/boot/initrd.img-{release}"])
+    """Asks the image's own modprobe, since the line may be gpumod's or a driver package's."""
+    script = """image=$(mktemp -d); unmkinitramfs "/boot/initrd.img-$0" "$image"
+                chroot "$image" modprobe --set-version "$0" --showconfig | grep ^blacklist
+                rm -r "$image" """
+    return "blacklist nouveau" in system.output(["sh", "-ec", script, release]).splitlines()
