@@ -108,7 +108,6 @@ def test_ctrl_c_and_a_hang_up_end_at_a_safe_point(signal: str) -> None:
         assert gpumod(tree, "setup").expect(0).steps == ["initramfs"]
 
 
-@pytest.mark.full
 def test_the_sweep_catches_a_write_in_place(tmp_path: Path) -> None:
     original = (rig.PROJECT / "src/sys/write.c").read_text()
     opening = "const char *gm_staging_path(struct gm_pool *pool, const char *path)\n{\n"
@@ -116,8 +115,8 @@ def test_the_sweep_catches_a_write_in_place(tmp_path: Path) -> None:
     (tmp_path / "write.c").write_text(original.replace(opening, opening + "\treturn path;\n"))
     objects = [rig.PROJECT / "build/obj" / source.relative_to(rig.PROJECT).with_suffix(".o")
                for source in rig.PROJECT.glob("src/*/*.c") if not source.match("sys/write.c")]
-    host.output("gcc", "-D_GNU_SOURCE", f"-I{rig.PROJECT}/include", "-o", tmp_path / "mutant",
-                tmp_path / "write.c", *objects, "-ljson-c")
+    host.output("gcc", "-D_GNU_SOURCE", f"-I{rig.PROJECT}/include", f"-iquote{rig.PROJECT}/src/sys",
+                "-o", tmp_path / "mutant", tmp_path / "write.c", *objects, "-ljson-c")
 
     sweep = sweep_of("upgrade", tmp_path / "mutant")
     writes = (point for point in sweep.points if point.call == "write" and "/etc/" in point.text)
