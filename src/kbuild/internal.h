@@ -81,8 +81,3 @@ static inline int gm_fail_without_program(struct gm_pool *pool, const char *prog
 	return gm_fail(err, -ENOENT, gm_format(pool, "install the package that has %s", program),
 		       "the driver's build needs %s, which is not installed", program);
 }
-
-static inline bool gm_config_enables(struct gm_pool *pool, const char *config, const char *option)
-{
-	return gm_contains(config, gm_format(pool, "\n%s=y\n", option));
-}

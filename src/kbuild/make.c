@@ -2,6 +2,7 @@
  * One run of the driver's `make modules`, in a clean environment. Its output goes to the log, moves
  * the progress bar, and is searched for the first real error.
  */
+#include "gpumod/kmod/kernel_config.h"
 #include "gpumod/sys/exec/spawn.h"
 #include "internal.h"
 
@@ -67,7 +68,7 @@ const char *gm_core_target(struct gm_pool *pool, enum gm_module_kind kind)
 
 const char *gm_linker(struct gm_pool *pool, const char *kernel_config)
 {
-	return gm_config_enables(pool, kernel_config, "CONFIG_LD_IS_LLD") ? "ld.lld" : "ld";
+	return gm_equal(gm_kernel_option(pool, kernel_config, "LD_IS_LLD"), "y") ? "ld.lld" : "ld";
 }
 
 struct gm_strings gm_tool_variables(struct gm_pool *pool, const struct gm_kbuild_job *job,

@@ -1,13 +1,14 @@
 /*
  * The fast build. The driver's own makefiles still do the work, but the copy of the source gets a
  * folder gpumod/, and its Kbuild file a last line that includes gpumod/fast.mk. That folder holds
- *the files of fast/, which are embedded in the program, and those that are written here for this
- *source:
+ * the files of fast/, which are embedded in the program, and those that are written here for this
+ * source:
  *
- *	preamble.h	the lines with which each probe of conftest.sh begins
- *	NAME.prelude	the headers with which a group of objects begins
- *	plan.mk		which objects share which of those, as one precompiled header
+ *   preamble.h     the lines with which each probe of conftest.sh begins
+ *   NAME.prelude   the headers with which a group of objects begins
+ *   plan.mk        which objects share which of those, as one precompiled header
  */
+#include "gpumod/kmod/kernel_config.h"
 #include "gpumod/sys/fs/write.h"
 #include "internal.h"
 
@@ -84,7 +85,7 @@ const char *gm_shortcuts_obstacle(const struct gm_root *root, const char *kernel
 
 	if (!kernel_config)
 		return "the kernel's configuration cannot be read";
-	if (gm_config_enables(pool, kernel_config, "CONFIG_CC_IS_CLANG"))
+	if (gm_equal(gm_kernel_option(pool, kernel_config, "CC_IS_CLANG"), "y"))
 		return "the kernel is built with clang";
 	if (has_gcc_plugin(pool, kernel_config))
 		return "the kernel uses gcc plugins, whose state is lost in a precompiled header";

@@ -7,6 +7,7 @@
 
 struct gm_dpkg_entry {
 	const char *name, *version;
+	const char *state; /* in dpkg's word, such as "half-configured" */
 };
 GM_VECTOR(gm_dpkg_entries, struct gm_dpkg_entry);
 

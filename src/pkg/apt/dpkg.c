@@ -17,10 +17,11 @@
 
 #define INFO "/var/lib/dpkg/info/"
 #define STATUS_LIMIT (64 * GM_MIB)
-#define HALF_WAY "* @(half-installed|unpacked|half-configured)"
+#define HALF_WAY "@(half-installed|unpacked|half-configured)"
 
-struct gm_dpkg_entries gm_dpkg_status_parse(struct gm_pool *pool, const char *status,
-					    const char *pattern)
+/* Both patterns are a shell's. `states` is for the last word of the line "Status:". */
+static struct gm_dpkg_entries entries_in(struct gm_pool *pool, const char *status,
+					 const char *pattern, const char *states)
 {
 	struct gm_dpkg_entries entries = { 0 };
 
@@ -31,14 +32,24 @@ struct gm_dpkg_entries gm_dpkg_status_parse(struct gm_pool *pool, const char *st
 		const char *stanza = gm_copy_n(scratch, status, size);
 		const char *name = gm_field(scratch, stanza, "Package:");
 
-		if (name && fnmatch(pattern, name, FNM_EXTMATCH) == 0 &&
-		    gm_ends_with(gm_field(scratch, stanza, "Status:"), " installed"))
+		status += size;
+		if (!name || fnmatch(pattern, name, FNM_EXTMATCH) != 0)
+			continue;
+
+		const char *state = strrchr(gm_or(gm_field(scratch, stanza, "Status:"), ""), ' ');
+		if (state && fnmatch(states, state + 1, FNM_EXTMATCH) == 0)
 			gm_push(pool, &entries,
 				(struct gm_dpkg_entry){ gm_copy(pool, name),
-							gm_field(pool, stanza, "Version:") });
-		status += size;
+							gm_field(pool, stanza, "Version:"),
+							gm_copy(pool, state + 1) });
 	}
 	return entries;
+}
+
+struct gm_dpkg_entries gm_dpkg_status_parse(struct gm_pool *pool, const char *status,
+					    const char *pattern)
+{
+	return entries_in(pool, status, pattern, "installed");
 }
 
 int gm_dpkg_read_status(const struct gm_root *root, struct gm_bytes *status)
@@ -66,16 +77,12 @@ void gm_dpkg_unfinished(const struct gm_root *root, const char *pattern, struct 
 	struct gm_bytes status = { "", 0 };
 
 	(void)gm_dpkg_read_status(&reader, &status);
-	for (const char *at = status.data; at && *at; at = strstr(at + 1, "\nPackage:")) {
-		const char *state = gm_field(scratch, at, "Status:");
-		const char *name = gm_field(scratch, at, "Package:");
 
-		if (state && name && fnmatch(HALF_WAY, state, FNM_EXTMATCH) == 0 &&
-		    fnmatch(pattern, name, FNM_EXTMATCH) == 0)
-			gm_push(root->pool, signs,
-				gm_format(root->pool, "the package %s is only %s", name,
-					  strrchr(state, ' ') + 1));
-	}
+	const struct gm_dpkg_entries entries = entries_in(scratch, status.data, pattern, HALF_WAY);
+	gm_each(entry, &entries)
+		gm_push(root->pool, signs,
+			gm_format(root->pool, "the package %s is only %s", entry->name,
+				  entry->state));
 	if (gm_glob(&reader, "/var/lib/dpkg/updates/[0-9]*").count > 0)
 		gm_push(root->pool, signs,
 			"/var/lib/dpkg/updates has changes that dpkg did not end");
