@@ -73,6 +73,13 @@ def as_image(tree: rig.Tree, script: str) -> str:
     return tree.output(f"mount {' '.join(PROCESSES_ONLY)} /proc\n{script}")
 
 
+def with_network(tree: rig.Tree, script: str) -> host.Result:
+    """As in an image too, but it can reach a mirror."""
+    script = f"mount {' '.join(PROCESSES_ONLY)} /proc\n{script}"
+    return host.run(tree.command(["sh", "-ec", script], network=True), env=host.CLEAN_ENVIRONMENT,
+                    timeout=1800)
+
+
 def set_up(tree: rig.Tree) -> dict[str, Any]:
     return json.loads(as_image(tree, f"gpumod setup --json --gpu {GPU_ID}"))
 

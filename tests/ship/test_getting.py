@@ -3,6 +3,7 @@ import contextlib
 import json
 import os
 import re
+import shlex
 import shutil
 import tempfile
 from pathlib import Path
@@ -18,7 +19,7 @@ from models.dnf_rpms import Package, place
 from rig import host, mirror
 from rig.base import PRUNING_FILE
 from rig.tree import overlay_of
-from shipping import PROCESSES_ONLY, VERSION, as_image, made
+from shipping import VERSION, as_image, made, with_network
 from test_quick_start import PAGE, commands, follow_with
 
 OLDEST, NEWEST, UNSTABLE = "bullseye", "trixie", "sid"  # the first has OpenSSL 1.1.1
@@ -64,11 +65,8 @@ def fresh(request: pytest.FixtureRequest) -> Iterator[Path]:
 
 def try_as_user(root: Path, script: str) -> host.Result:
     """It can reach the mirror. The compiler does not optimise, which saves minutes."""
-    return host.run(["unshare", "--pid", "--fork", "--kill-child", "--mount-proc", f"--root={root}",
-                     "--wd=/home/builder", "sh", "-ec",
-                     f'mount {" ".join(PROCESSES_ONLY)} /proc; exec "$@"', "sh", *AS_USER.split(),
-                     "DEB_BUILD_OPTIONS=noopt", "sh", "-ec", script],
-                    env=host.CLEAN_ENVIRONMENT, timeout=1800)
+    command = [*AS_USER.split(), "DEB_BUILD_OPTIONS=noopt", "sh", "-ec", script]
+    return with_network(rig.Tree(root), f"cd /home/builder; exec {shlex.join(command)}")
 
 
 def as_user(root: Path, script: str) -> str:

@@ -18,7 +18,7 @@ from models.dnf_hosts import Dnf
 from models.dnf_rpms import Package, place
 from product import add_settings
 from rig import host
-from shipping import PROCESSES_ONLY, VERSION, made
+from shipping import VERSION, made, with_network
 from signed_mirror import new_key, serving
 from test_add_repository import add_curl, trust
 
@@ -66,10 +66,7 @@ def follow_with(root: Path, heading: str, carry_out: Callable[[str], host.Result
 
 
 def run(tree: rig.Tree, line: str) -> host.Result:
-    """Unlike `tree.run`, it can reach a mirror on the host's loopback address."""
-    script = f"mount {' '.join(PROCESSES_ONLY)} /proc; cd /{CHECKOUT}; {line} 2>&1"
-    return host.run(["unshare", "--pid", "--fork", "--kill-child", "--mount-proc",
-                     f"--root={tree.path}", "sh", "-ec", script], env=host.CLEAN_ENVIRONMENT)
+    return with_network(tree, f"cd /{CHECKOUT}; {line} 2>&1")
 
 
 def offer_libyaml(tree: rig.Tree) -> None:

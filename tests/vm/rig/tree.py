@@ -32,10 +32,13 @@ class Tree:
     def debian(self) -> Debian:
         return debian_of(self.path)
 
-    def command(self, command: host.Command) -> list[str]:
-        """Runs in a chroot with /proc and no network. No process outlives the command."""
-        return ["unshare", "--net", "--pid", "--fork", "--kill-child", "--mount-proc",
-                f"--root={self.path}", *host.to_argv(command)]
+    def command(self, command: host.Command, network: bool = False) -> list[str]:
+        """Runs in a chroot with /proc. No process outlives the command.
+
+        `network` is for reaching a mirror.
+        """
+        return ["unshare", *([] if network else ["--net"]), "--pid", "--fork", "--kill-child",
+                "--mount-proc", f"--root={self.path}", *host.to_argv(command)]
 
     def run(self, command: host.Command, stdin: str = "", timeout: float = 3600) -> host.Result:
         return host.run(self.command(command), stdin, env=host.CLEAN_ENVIRONMENT, timeout=timeout)
