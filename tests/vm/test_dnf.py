@@ -100,6 +100,20 @@ def test_setup_and_upgrades_by_dnf(machine: Machine) -> None:
     assert not machine.setup().expect(0)["changed"]
 
 
+def test_drivers_lists_the_offers_and_upgrade_keeps_the_branch(machine: Machine) -> None:
+    machine.setup("--driver", "570").expect(0)
+    machine.offer(OLD, PATCHED, NEWER)
+    listed = gpumod(machine.tree, "drivers").expect(0)["drivers"]
+    assert [(offer["version"], offer["installed"]) for offer in listed
+            if offer["flavour"] == "open"] == [(NEWER, False), (PATCHED, False), (OLD, True)]
+
+    gpumod(machine.tree, "upgrade", *A10).expect(0)
+    machine.assert_driver(PATCHED)
+    assert not gpumod(machine.tree, "upgrade", *A10).expect(0)["changed"]
+    gpumod(machine.tree, "rollback").expect(0)
+    machine.assert_driver(OLD)
+
+
 def test_a_change_of_branch_rollback_and_revert(machine: Machine) -> None:
     fresh = machine.packages()
     machine.setup("--driver", "570", "--flavour", "proprietary").expect(0)
