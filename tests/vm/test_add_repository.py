@@ -167,6 +167,26 @@ def test_nvidias_repository_for_apt(tmp_path: Path, platform: str, key: Key,
 
 
 @pytest.mark.full
+def test_cuda_keyring_can_be_installed_after_the_repository_was_added(tmp_path: Path,
+                                                                      key: Key) -> None:
+    with with_mirror(apt.debian_tree(), "debian12", tmp_path) as (tree, mirror):
+        trust(tree, mirror, key)
+        mirror.publish_apt(apt_nvidia.for_debian(payload.small(VERSION)), key)
+        with_flag(tree, B200)
+        keyring = "usr/share/keyrings/cuda-archive-keyring.asc"
+        (tree / keyring).write_text(key.public)
+        (tree / "etc/apt/sources.list.d/cuda-debian12-x86_64.list").write_text(
+            f"deb [signed-by=/{keyring}] {mirror.url}/debian12/x86_64/ /\n")
+
+        host.run(tree.command(["apt-get", "update", "--error-on=any"], network=True),
+                 env=CLEAN_ENVIRONMENT).check()
+        offers = gpumod(tree, "drivers").expect(0)["drivers"]
+        assert [(offer["version"], offer["flavour"]) for offer in offers].count(
+            (VERSION, "open")) == 1
+        assert with_flag(tree, B200).steps == []
+
+
+@pytest.mark.full
 @pytest.mark.parametrize("version", Dnf)
 def test_nvidias_repository_for_dnf(tmp_path: Path, version: Dnf, key: Key, other_key: Key) -> None:
     with with_mirror(dnf_tree(version), "rhel9", tmp_path) as (tree, mirror):

@@ -42,12 +42,16 @@ static struct gm_placement login(struct gm_pool *pool, const struct gm_remote *r
 	return (struct gm_placement){ .path = LOGIN_FILE, .text = text, .mode = 0600 };
 }
 
+/*
+ * NVIDIA's cuda-keyring package adds the same address with the suite "/" and a key file of its own.
+ * apt refuses to run if two entries differ in their key alone, so ours spells the suite otherwise.
+ */
 static struct gm_placement source(struct gm_pool *pool, const struct gm_remote *repository)
 {
 	const char *text = gm_format(pool,
 				     GM_REPOSITORY_HEADING "Types: deb\n"
 							   "URIs: %s/\n"
-							   "Suites: /\n"
+							   "Suites: ./\n"
 							   "Signed-By: " KEY_FILE "\n",
 				     repository->url);
 
