@@ -21,6 +21,7 @@ OLD, PATCHED, NEWER = "570.124.06", "570.172.08", "580.65.06"
 A10 = ("--gpu", "10de:2236")
 # Such a /proc does not show the host's kernel as the running one.
 AS_IMAGE = "mount -t proc -o subset=pid proc /proc"
+RELEASED = rig.PROJECT / "tests/cli/released"
 
 pytestmark = pytest.mark.full
 
@@ -160,9 +161,10 @@ def test_what_was_asked_for_holds(machine: Machine, asked: str, reached: str) ->
     assert "make" in machine.dnf("versionlock list")
 
 
-def test_the_hold_and_the_streams_that_0_2_0_stored(machine: Machine) -> None:
+@pytest.mark.parametrize("released", sorted(folder.parent for folder in RELEASED.glob("*/dnf4")),
+                         ids=lambda folder: folder.name)
+def test_the_hold_and_the_streams_that_a_release_stored(machine: Machine, released: Path) -> None:
     machine.setup("--driver", "570", "--flavour", "proprietary").expect(0)
-    released = rig.PROJECT / "tests/cli/released/0.2.0"
     machine.tree.install_files(released / ("dnf4" if machine.has_streams else "dnf5"))
     machine.offer(OLD, PATCHED, NEWER)
     if machine.has_streams:
