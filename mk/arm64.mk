@@ -6,9 +6,10 @@ ARM64_LIBRARIES := $(SYSROOT)/lib/aarch64-linux-gnu:$(SYSROOT)/usr/lib/aarch64-l
 ARM64_LDFLAGS := -Wl,--dynamic-linker=$(SYSROOT)/lib/ld-linux-aarch64.so.1 \
 	-Wl,--disable-new-dtags,-rpath=$(ARM64_LIBRARIES),-rpath-link=$(ARM64_LIBRARIES)
 
+# libsystemd is loaded when a journal is read, so no package for building brings it.
 $(ARM64)/sysroot-made: mk/needs/build scripts/arm64-sysroot | $(BUILD)/needs/arm64
 	@mkdir -p $(@D)
-	scripts/arm64-sysroot $(SYSROOT) check libc-bin $(filter %-dev,$(file < $<))
+	scripts/arm64-sysroot $(SYSROOT) check libc-bin libsystemd0 $(filter %-dev,$(file < $<))
 	@touch $@
 
 .PHONY: arm64 test-full-arm64

@@ -161,7 +161,8 @@ def test_no_program_of_a_user_is_run_or_on_the_path(machine: Machine) -> None:
     add_loadable_toolkit(prepare(machine), "10.2.89")
     for folder in ("/usr/local/bin", "/usr/sbin"):
         machine.mkdir(folder)
-        subprocess.run([CC, "-static", f'-DNAME="{folder}"', "-o",
+        # Not CC: under qemu-user the kernel can start only this machine's kind of program.
+        subprocess.run(["gcc", "-static", f'-DNAME="{folder}"', "-o",
                         machine.path(f"{folder}/ldconfig"), "-xc", "-"], input=source, text=True,
                        check=True)
     give_away(machine.path("/usr/local/bin/ldconfig"))
