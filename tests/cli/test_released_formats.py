@@ -9,7 +9,7 @@ import pytest
 import test_kept
 from changes import prepare, run_setup
 from downloads import driver_runfile
-from machine import A100, BLACKLIST_FILE, KERNEL, NEWER_KERNEL, VERSION, Machine, Status, gpumod
+from machine import BLACKLIST_FILE, KERNEL, NEWER_KERNEL, VERSION, Machine, Status, gpumod
 from test_cache import cache, listed
 from test_changes import OWN_BLACKLIST, SETTINGS, change, steps
 
@@ -98,8 +98,10 @@ def test_gpu_inventory(release: Path, machine: Machine) -> None:
 
 @each("mig")
 def test_mig_layout(release: Path, machine: Machine) -> None:
-    machine.add_gpu(device=A100)
-    machine.mkdir("/proc/driver/nvidia/capabilities/gpu0/mig")
+    record = json.loads((release / "mig/var/lib/gpumod/mig.json").read_text())
+    for gpu in record["gpus"]:
+        machine.add_gpu(gpu["address"], gpu["device"], minor=gpu["index"])
+        machine.mkdir(f"/proc/driver/nvidia/capabilities/gpu{gpu['index']}/mig")
     place_files(release / "mig", machine)
     assert "had 1g.5gb, 2g.10gb, 3g.20gb" in machine.status().words("mig-layout-lost")
 
