@@ -7,7 +7,8 @@ from typing import Iterator
 
 import rig
 from rig import host
-from shipping import CONTRIB, GPU_ID, PROCESSES_ONLY
+from rig.tree import PROCESSES_ONLY
+from shipping import CONTRIB, GPU_ID
 
 NAMES = ("one", "two", "three")
 

@@ -10,14 +10,13 @@ import product
 import rig
 from machine import GPUMOD, REPOSITORY, gpumod
 from rig import cache, host
+from rig.tree import AS_IMAGE
 from systems import tree_with
 
 VERSION = (REPOSITORY / "VERSION").read_text().strip()
 CONTRIB = REPOSITORY / "contrib"
 GPU_ID = "10de:2236"
 CACHE = "var/cache/gpumod"
-# A /proc for DKMS, which needs /dev/fd, that does not show the host's kernel as the running one.
-PROCESSES_ONLY = ("-t", "proc", "-o", "subset=pid", "proc")
 
 
 def make(*arguments: host.Word) -> None:
@@ -70,14 +69,13 @@ def give_built_modules(tree: rig.Tree) -> None:
 
 
 def as_image(tree: rig.Tree, script: str) -> str:
-    return tree.output(f"mount {' '.join(PROCESSES_ONLY)} /proc\n{script}")
+    return tree.output(f"{AS_IMAGE}\n{script}")
 
 
 def with_network(tree: rig.Tree, script: str) -> host.Result:
     """As in an image too, but it can reach a mirror."""
-    script = f"mount {' '.join(PROCESSES_ONLY)} /proc\n{script}"
-    return host.run(tree.command(["sh", "-ec", script], network=True), env=host.CLEAN_ENVIRONMENT,
-                    timeout=1800)
+    return host.run(tree.command(["sh", "-ec", f"{AS_IMAGE}\n{script}"], network=True),
+                    env=host.CLEAN_ENVIRONMENT, timeout=1800)
 
 
 def set_up(tree: rig.Tree) -> dict[str, Any]:

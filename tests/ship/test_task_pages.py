@@ -26,7 +26,8 @@ from models.apt_debs import index, offer
 from models.dnf_rpms import place
 from product import add_settings, install
 from rig import host
-from shipping import CONTRIB, PROCESSES_ONLY, write_script
+from rig.tree import AS_IMAGE
+from shipping import CONTRIB, write_script
 from test_apt_models import add_pci, assert_driver, installed, server
 from test_cuda import offer as offer_toolkits
 from test_docs import assert_manual_is_whole
@@ -108,7 +109,7 @@ def reading(name: str, not_run: Optional[Mapping[str, str]] = None) -> Iterator[
 
 def type_in(tree: rig.Tree, line: str, code: int = 0) -> str:
     """In a login shell of the user's, who answers yes to apt."""
-    done = tree.run(["sh", "-ec", f'mount {" ".join(PROCESSES_ONLY)} /proc; "$@" 2>&1', "sh",
+    done = tree.run(["sh", "-ec", f'{AS_IMAGE}; "$@" 2>&1', "sh",
                      "runuser", "--login", "admin", "--command", line], stdin="y\n")
     print(f"$ {line}\n{done.stdout}")
     assert done.returncode == code, line
@@ -450,7 +451,7 @@ def test_kubernetes(tree: rig.Tree) -> None:
         (tree / FEATURES).mkdir(parents=True)
         type_in(tree, page.take("echo FEATURES_DIR=..."))
         enable_the_timer(tree, page)
-        tree.output(f"""mount {" ".join(PROCESSES_ONLY)} /proc; set -a
+        tree.output(f"""{AS_IMAGE}; set -a
                         . /etc/default/gpumod-metrics; /usr/lib/gpumod/write-metrics /tmp""")
         assert (tree / FEATURES / "gpumod").read_text().endswith(labels)
 

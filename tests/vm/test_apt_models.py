@@ -14,6 +14,7 @@ from models.apt_debs import Deb, offer, pool
 from models.apt_ubuntu import Series
 from models.payload import small
 from product import gpumod, install
+from rig.tree import AS_IMAGE
 
 OLD, UPDATE, NEXT = "590.44.01", "590.48.01", "595.58.03"
 A10, B200 = ("--gpu", rig.A10), ("--gpu", "10de:2901")
@@ -342,7 +343,7 @@ def test_a_machine_that_boots_a_unified_image_is_set_up_without_a_new_one() -> N
 def test_a_setup_in_a_chroot_ends_with_one_thing_to_do() -> None:
     with machine(UBUNTU, server(NEXT)) as tree:
         add_pci(tree, 4, 0x2236, 0x030200)
-        done = tree.run("mount -t proc -o subset=pid proc /proc; gpumod setup")
+        done = tree.run(f"{AS_IMAGE}; gpumod setup")
         assert done.returncode == 3 and "Next, reboot" in done.stdout, done.stdout
         assert re.findall("Fix: (.*)", done.stdout) == ["reboot"]
 

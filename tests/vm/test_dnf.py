@@ -14,13 +14,12 @@ from models.dnf_base import RUNNING_KERNEL_FILE, Kernel
 from models.dnf_hosts import Dnf
 from models.dnf_rpms import Link, Package, Stream, make_repository, place
 from product import Outcome, gpumod
+from rig.tree import AS_IMAGE
 from signed_mirror import Key, new_key
 
 # The first one's open package has another DKMS name than the second's.
 OLD, PATCHED, NEWER = "570.124.06", "570.172.08", "580.65.06"
 A10 = ("--gpu", "10de:2236")
-# Such a /proc does not show the host's kernel as the running one.
-AS_IMAGE = "mount -t proc -o subset=pid proc /proc"
 RELEASED = rig.PROJECT / "tests/cli/released"
 
 pytestmark = pytest.mark.full

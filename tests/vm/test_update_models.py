@@ -15,8 +15,9 @@ from models.dnf_base import Kernel, kernel_packages
 from models.dnf_hosts import Dnf
 from product import gpumod
 from rig import bootloader
+from rig.tree import AS_IMAGE
 from test_apt_models import A10, NEXT, OLD, UBUNTU, UPDATE, assert_driver, server
-from test_dnf import AS_IMAGE, NEWER, PATCHED, Machine
+from test_dnf import NEWER, PATCHED, Machine
 from test_dnf import OLD as OLD_RPM
 
 DIST_UPGRADE = " ".join(apt_models.DIST_UPGRADE)

@@ -13,6 +13,9 @@ from .repository import repository
 NO_DAEMONS_FILE = "usr/sbin/policy-rc.d"
 APT_INSTALL = ("apt-get", "install", "--yes", "--no-install-recommends")
 TOOLCHAIN = ("gcc", "make", "dkms", "linux-headers-amd64")
+# A /proc for DKMS, which needs /dev/fd, that does not show the host's kernel as the running one.
+PROCESSES_ONLY = ("-t", "proc", "-o", "subset=pid", "proc")
+AS_IMAGE = f"mount {' '.join(PROCESSES_ONLY)} /proc"
 
 
 class Tree:
